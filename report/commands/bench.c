@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "report/base/units.h"
+#include "report/bench/flagperf.h"
+#include "report/bench/runner.h"
 #include "report/commands/reproducing.h"
-#include "report/repro/flagperf.h"
-#include "report/repro/runner.h"
 
 #define USUAL_TIMEOUT_S 300
 #define MOST_REPEATS 100000

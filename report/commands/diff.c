@@ -1,9 +1,9 @@
 /* khook diff: what changed between two runs, per unit of work. */
 #include "report/base/text.h"
+#include "report/bench/result_diff.h"
+#include "report/bench/result_file.h"
 #include "report/commands/command.h"
 #include "report/commands/flags.h"
-#include "report/repro/result_diff.h"
-#include "report/repro/result_file.h"
 #include "report/write/diff_table.h"
 
 #include <math.h>

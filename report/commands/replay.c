@@ -1,4 +1,4 @@
-#include "report/repro/replay.h"
+#include "report/replay/replay.h"
 
 #include <limits.h>
 

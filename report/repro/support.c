@@ -1,7 +1,7 @@
 #include "report/repro/support.h"
 
+#include "report/replay/capsule.h"
 #include "report/repro/blas.h"
-#include "report/repro/capsule.h"
 #include "report/repro/contents.h"
 
 static const char *const COLLECTIVES[] = {"c10d::", "_c10d_functional::", "symm_mem::", "nccl", "record_param_comms"};

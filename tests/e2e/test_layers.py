@@ -6,7 +6,10 @@ import pytest
 
 from tests.harness import ROOT
 
-COMMAND = [f"report/{name}" for name in ["base", "read", "analyze", "write", "live", "repro", "doctor", "commands"]]
+COMMAND = [
+    f"report/{name}"
+    for name in ["base", "read", "analyze", "write", "live", "replay", "repro", "bench", "doctor", "commands"]
+]
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,5 @@
 /* Any bytes as a capsule's launch file, and whatever is read from them through the writers. */
-#include "report/repro/replay.h"
+#include "report/replay/replay.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -7,7 +7,7 @@
 
 #include <cmocka.h>
 
-#include "report/repro/replay_compare.h"
+#include "report/replay/replay_compare.h"
 
 static struct difference compare(struct tolerance tolerance, const void *expected, const void *found, size_t size)
 {

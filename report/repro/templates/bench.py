@@ -1,4 +1,4 @@
-"""The end of the program that `khook bench` runs. report/repro/runner.h describes its ranges and its journal."""
+"""The end of the program that `khook bench` runs. report/bench/runner.h describes its ranges and its journal."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-/* Times a cuBLAS reproducer for `khook bench`: PROGRAM JOURNAL DEVICE REPEAT. report/repro/runner.h describes the
+/* Times a cuBLAS reproducer for `khook bench`: PROGRAM JOURNAL DEVICE REPEAT. report/bench/runner.h describes the
  * ranges and the journal. It is built beside the reproducer, which is written as blas.c. */
 #define BENCH
 #include "blas.c" /* NOLINT(bugprone-suspicious-include) */

@@ -1,4 +1,4 @@
-#include "report/repro/results.h"
+#include "report/bench/results.h"
 
 #include <math.h>
 

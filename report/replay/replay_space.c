@@ -1,4 +1,4 @@
-#include "report/repro/replay_space.h"
+#include "report/replay/replay_space.h"
 
 #include "report/base/units.h"
 

@@ -2,8 +2,8 @@
 #ifndef KHOOK_REPORT_REPRO_REPLAY_SPACE_H
 #define KHOOK_REPORT_REPRO_REPLAY_SPACE_H
 
-#include "report/repro/capsule.h"
-#include "report/repro/replay_driver.h"
+#include "report/replay/capsule.h"
+#include "report/replay/replay_driver.h"
 
 struct span {
     uint64_t start, end;

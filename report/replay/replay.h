@@ -3,8 +3,8 @@
 #define KHOOK_REPORT_REPRO_REPLAY_H
 
 #include "report/read/profile.h"
-#include "report/repro/capsule.h"
-#include "report/repro/replay_compare.h"
+#include "report/replay/capsule.h"
+#include "report/replay/replay_compare.h"
 
 #define REPLAY_USUAL_REPEAT 20
 #define REPLAY_MAX_REPEAT 10000

@@ -3,8 +3,8 @@
 #ifndef KHOOK_REPORT_REPRO_REPLAY_DATA_H
 #define KHOOK_REPORT_REPRO_REPLAY_DATA_H
 
-#include "report/repro/replay_compare.h"
-#include "report/repro/replay_space.h"
+#include "report/replay/replay_compare.h"
+#include "report/replay/replay_space.h"
 
 /* A word from `from` to `from + size`, both included, is a pointer that has moved: one past the end is one too. */
 struct move {

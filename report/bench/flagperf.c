@@ -1,11 +1,11 @@
-#include "report/repro/flagperf.h"
+#include "report/bench/flagperf.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <sys/stat.h>
 
+#include "report/bench/result_file.h"
 #include "report/repro/contents.h"
-#include "report/repro/result_file.h"
 
 #define NS_PER_MS 1e6
 

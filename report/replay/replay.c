@@ -1,11 +1,11 @@
-#include "report/repro/replay.h"
+#include "report/replay/replay.h"
 
 #include <inttypes.h>
 #include <nvtx3/nvToolsExt.h>
 
 #include "report/base/units.h"
-#include "report/repro/replay_data.h"
-#include "report/repro/replay_kernel.h"
+#include "report/replay/replay_data.h"
+#include "report/replay/replay_kernel.h"
 
 struct replay {
     const struct capsule *capsule;

@@ -1,4 +1,4 @@
-#include "report/repro/measure.h"
+#include "report/bench/measure.h"
 
 #include <math.h>
 

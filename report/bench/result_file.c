@@ -1,4 +1,4 @@
-#include "report/repro/result_file.h"
+#include "report/bench/result_file.h"
 
 #include <errno.h>
 #include <sys/stat.h>

@@ -1,4 +1,4 @@
-#include "report/repro/runner.h"
+#include "report/bench/runner.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -6,11 +6,11 @@
 
 #include "report/base/files.h"
 #include "report/base/text.h"
+#include "report/bench/child.h"
+#include "report/bench/measure.h"
+#include "report/replay/replay.h"
 #include "report/repro/blas.h"
-#include "report/repro/child.h"
-#include "report/repro/measure.h"
 #include "report/repro/python.h"
-#include "report/repro/replay.h"
 
 /* Each case opens four ranges, and a recording keeps 4,096 names. */
 #define MOST_PER_PROCESS 500

@@ -1,4 +1,4 @@
-#include "report/repro/child.h"
+#include "report/bench/child.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -13,7 +13,7 @@
 #ifndef KHOOK_REPORT_REPRO_RUNNER_H
 #define KHOOK_REPORT_REPRO_RUNNER_H
 
-#include "report/repro/results.h"
+#include "report/bench/results.h"
 
 /* Fills in the results, with progress on stderr. False if it was interrupted or could not start, with whatever was
  * measured until then. */

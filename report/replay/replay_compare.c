@@ -1,4 +1,4 @@
-#include "report/repro/replay_compare.h"
+#include "report/replay/replay_compare.h"
 
 #include <math.h>
 #include <string.h>

@@ -4,7 +4,7 @@
 #include "report/analyze/cost_call.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
-#include "report/repro/results.h"
+#include "report/bench/results.h"
 
 enum { WIDTH = 860, LEFT = 84, RIGHT = 830, TOP = 44, BOTTOM = 420, LEGEND_TOP = 488, LEGEND_STEP = 20 };
 

@@ -3,7 +3,7 @@
 #define KHOOK_REPORT_REPRO_FLAGPERF_H
 
 #include "report/base/buffer.h"
-#include "report/repro/results.h"
+#include "report/bench/results.h"
 
 /* The text to merge into, which is empty if there is no such file or `path` is NULL. */
 bool flagperf_read(const char *path, struct buffer *old, struct error *error);

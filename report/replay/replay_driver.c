@@ -1,4 +1,4 @@
-#include "report/repro/replay_driver.h"
+#include "report/replay/replay_driver.h"
 
 #include <dlfcn.h>
 

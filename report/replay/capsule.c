@@ -1,4 +1,4 @@
-#include "report/repro/capsule.h"
+#include "report/replay/capsule.h"
 
 #include <errno.h>
 #include <fcntl.h>

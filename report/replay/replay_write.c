@@ -5,7 +5,7 @@
 #include "report/base/names.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
-#include "report/repro/replay.h"
+#include "report/replay/replay.h"
 
 #define WIDTH 100
 #define MOST_DIFFERENCES_SHOWN 10

@@ -4,8 +4,8 @@
 #include "report/analyze/cost.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
+#include "report/bench/results.h"
 #include "report/repro/notes.h"
-#include "report/repro/results.h"
 
 enum sheet { TIMES = 1, RATES = 2, EXACT = 4 };
 

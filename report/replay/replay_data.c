@@ -1,4 +1,4 @@
-#include "report/repro/replay_data.h"
+#include "report/replay/replay_data.h"
 
 /* Where code and globals lie. Few pairs of 32-bit numbers read as such a word. */
 #define LOWEST_MODULE_ADDRESS ((uint64_t)1 << 44)

@@ -1,8 +1,8 @@
-#include "report/repro/result_diff.h"
+#include "report/bench/result_diff.h"
 
 #include <math.h>
 
-#include "report/repro/result_file.h"
+#include "report/bench/result_file.h"
 #include "report/write/diff_table.h"
 
 #define NS_PER_MS 1e6

@@ -1,4 +1,4 @@
-#include "report/repro/replay_kernel.h"
+#include "report/replay/replay_kernel.h"
 
 #include <elf.h>
 #include <errno.h>

@@ -2,8 +2,8 @@
 #ifndef KHOOK_REPORT_REPRO_REPLAY_KERNEL_H
 #define KHOOK_REPORT_REPRO_REPLAY_KERNEL_H
 
-#include "report/repro/replay.h"
-#include "report/repro/replay_driver.h"
+#include "report/replay/replay.h"
+#include "report/replay/replay_driver.h"
 
 struct launch {
     const struct capsule *capsule;
