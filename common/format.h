@@ -1,4 +1,4 @@
-/* The recording: what the library writes and the command reads. docs/recording-format.md explains it.
+/* The recording: what the library writes and the command reads. docs/reference/recording-format.md explains it.
  *
  * A file is a format_file and then records. All is little-endian and 8-byte aligned. Times are nanoseconds, and
  * instants count from the Unix epoch. Number 0 always means "none". Fields are only ever added at the end of a

@@ -1,4 +1,4 @@
-# `make bench` prints the table of docs/performance.md; `make bench PARTS="launches traces"` only those parts.
+# `make bench` prints the table of docs/internals/performance.md; `make bench PARTS="launches traces"` only those parts.
 
 .PHONY: bench bench-programs
 

@@ -1,4 +1,4 @@
-# Installing and packaging; docs/install.md describes the results.
+# Installing and packaging; docs/guide/install.md describes the results.
 
 PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/.*define KHOOK_VERSION "\(.*\)"/\1/p' common/version.h)

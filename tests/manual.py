@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from tests.harness import ROOT
 
-PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 SHELL_OPERATOR = re.compile(r"[|&;()<>]+")
 

@@ -1,4 +1,4 @@
-# The test suites. Tests and their programs are found by folder; docs/development.md describes each target.
+# The test suites. Tests and their programs are found by folder; docs/internals/development.md describes each target.
 
 PYTEST = $(TOOLS)/pytest $(PYTEST_FLAGS)
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all

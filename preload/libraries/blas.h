@@ -1,5 +1,5 @@
 /* What the adapters of cuBLAS and cuBLASLt share: the names of their enums, and how a product is written.
- * docs/shapes.md lists the arguments. Any thread. */
+ * docs/reference/library-arguments.md lists the arguments. Any thread. */
 #ifndef KHOOK_PRELOAD_LIBRARIES_BLAS_H
 #define KHOOK_PRELOAD_LIBRARIES_BLAS_H
 

@@ -1,5 +1,5 @@
 /* Describes the convolutions of cuDNN's classic interface, whose descriptors the library can be asked about.
- * docs/shapes.md lists the arguments. */
+ * docs/reference/library-arguments.md lists the arguments. */
 #include "preload/libraries/dnn.h"
 
 /* clang-format off */

@@ -1,5 +1,5 @@
 /* Describes NCCL's collectives and transfers. Inside a group they only queue work, and the outermost ncclGroupEnd
- * launches it, so the group is remembered until then. docs/shapes.md lists the arguments. */
+ * launches it, so the group is remembered until then. docs/reference/library-arguments.md lists the arguments. */
 #pragma GCC diagnostic ignored "-Wstrict-prototypes" /* ncclGroupStart() and ncclGroupEnd(), as in nccl.h */
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #include <nccl.h>

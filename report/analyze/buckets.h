@@ -1,4 +1,5 @@
-/* Puts a kernel in a bucket, by its operator and its name. docs/buckets.md explains the order. Main thread only. */
+/* Puts a kernel in a bucket, by its operator and its name. docs/concepts/buckets.md explains the order. Main thread
+ * only. */
 #ifndef KHOOK_REPORT_ANALYZE_BUCKETS_H
 #define KHOOK_REPORT_ANALYZE_BUCKETS_H
 

@@ -1,4 +1,4 @@
-/* Cost rules for NVIDIA's libraries, whose arguments are read by the names in docs/shapes.md. */
+/* Cost rules for NVIDIA's libraries, whose arguments are read by the names in docs/reference/library-arguments.md. */
 #include "report/analyze/cost_call.h"
 #include "report/base/words.h"
 

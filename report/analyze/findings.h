@@ -7,7 +7,7 @@
 
 /* The texts are raw: pass them through report/base/text.h or a writer. */
 struct finding {
-    const char *kind;     /* "idle_after_wait", "pageable_copies", ...: docs/efficiency.md lists them */
+    const char *kind;     /* "idle_after_wait", "pageable_copies", ...: docs/concepts/efficiency.md lists them */
     const char *headline; /* one sentence for the first screen, with the cost and the call site */
     const char *evidence;
     const char *remedy;

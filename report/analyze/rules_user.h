@@ -1,5 +1,5 @@
-/* The rules that a user adds in a file; docs/buckets.md gives the format. buckets.h declares their loading, and the
- * names of the buckets that they add. Main thread only. */
+/* The rules that a user adds in a file; docs/concepts/buckets.md gives the format. buckets.h declares their loading,
+ * and the names of the buckets that they add. Main thread only. */
 #ifndef KHOOK_REPORT_ANALYZE_RULES_USER_H
 #define KHOOK_REPORT_ANALYZE_RULES_USER_H
 

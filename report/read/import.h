@@ -1,5 +1,5 @@
 /* Reads another profiler's file, told by its content: a PyTorch profiler trace or an nsys SQLite export, either of
- * them gzipped or not. docs/importing.md says what is kept. One thread. */
+ * them gzipped or not. docs/guide/importing.md says what is kept. One thread. */
 #ifndef KHOOK_REPORT_READ_IMPORT_H
 #define KHOOK_REPORT_READ_IMPORT_H
 

@@ -1,5 +1,5 @@
-/* The formats of `khook export`, but for shapes.h. docs/exports.md describes each. Buckets must have been assigned.
- * One thread. */
+/* The formats of `khook export`, but for shapes.h. docs/reference/exports.md describes each. Buckets must have been
+ * assigned. One thread. */
 #ifndef KHOOK_REPORT_WRITE_EXPORTS_H
 #define KHOOK_REPORT_WRITE_EXPORTS_H
 

@@ -1,4 +1,5 @@
-/* shapes.json: one entry for each distinct call of an innermost operator. docs/json.md describes it. One thread. */
+/* shapes.json: one entry for each distinct call of an innermost operator. docs/reference/json.md describes it. One
+ * thread. */
 #ifndef KHOOK_REPORT_WRITE_SHAPES_H
 #define KHOOK_REPORT_WRITE_SHAPES_H
 

@@ -1,4 +1,4 @@
-/* Arguments and outputs as JSON; docs/json.md gives the forms. One thread. */
+/* Arguments and outputs as JSON; docs/reference/json.md gives the forms. One thread. */
 #ifndef KHOOK_REPORT_WRITE_VALUE_JSON_H
 #define KHOOK_REPORT_WRITE_VALUE_JSON_H
 

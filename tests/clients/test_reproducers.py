@@ -150,7 +150,7 @@ def test_the_qwen_trace(sim, shared_data, torch_python):
 
 def test_the_worked_example(sim, torch_python):
     shutil.copytree(ROOT / "examples/cat", sim.folder, dirs_exist_ok=True)
-    script = "".join(re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/reproducing.md").read_text(), re.M | re.S))
+    script = "".join(re.findall(r"^```sh\n(.*?)^```", (ROOT / "docs/guide/reproducing.md").read_text(), re.M | re.S))
     path = os.pathsep.join([str(BUILD), str(torch_python.parent), os.environ["PATH"]])
     run = sim.run("bash", "-euc", script, khook=False, env={"PATH": path, "KHOOK_OUT": None}, timeout=800)
     assert run.stdout.endswith("status 3\n")

@@ -115,7 +115,9 @@ def test_finer_kinds_are_documented(khook):
     kinds = {"fused_moe_kernel": "moe", "per_token_quant": "quantize", "fused_adam": "optimizer", "top_p": "sampling"}
     assert {row[1]: row[2] for row in classify(khook, kinds, "--explain")} == kinds
     in_rules = set(re.findall(r'\{[A-Z]+, "(\w+)",', (ROOT / "report/analyze/rules.c").read_text()))
-    assert set(kinds.values()) < in_rules <= set(re.findall(r"`(\w+)`", (ROOT / "docs/buckets.md").read_text()))
+    assert (
+        set(kinds.values()) < in_rules <= set(re.findall(r"`(\w+)`", (ROOT / "docs/concepts/buckets.md").read_text()))
+    )
 
 
 def test_names_as_editors_save_them(khook):

@@ -145,12 +145,12 @@ def test_help_and_docs_agree(khook):
     commands = re.findall(r"^  ([a-z-]+)", khook("--help").stdout.partition("commands:")[2], re.M)
     assert {"run", "report", "show", "export", "top", "start", "stop", "mark", "list", "lib-path"} <= set(commands)
     assert "finish" not in commands
-    manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
+    manual = "".join(page.read_text() for page in (ROOT / "docs").rglob("*.md"))
     for command in commands:
         text = khook(command, "--help").stdout
         assert text == khook("help", command).stdout
         assert max(map(len, text.splitlines())) <= 100
-        assert f"khook {command}" in (ROOT / "docs/commands.md").read_text()
+        assert f"khook {command}" in (ROOT / "docs/reference/commands.md").read_text()
         for flag in re.findall(r"^  (?:-o, )?(--[\w-]+)", text.partition("\noptions:\n")[2], re.M):
             assert flag in manual, f"{flag} of khook {command} is in no page of docs/"
 
@@ -166,7 +166,7 @@ def test_run_has_a_flag_for_each_setting(khook):
 
 def test_the_docs_name_every_key_of_the_json(khook, tmp_path):
     path = model().write(tmp_path / "a.khook")
-    page = (ROOT / "docs/json.md").read_text()
+    page = (ROOT / "docs/reference/json.md").read_text()
     summary = json.loads(khook("report", path, "--format", "json").stdout)
     del summary["findings"]
     operator = json.loads(khook("export", "shapes", path).stdout)["operators"][0]

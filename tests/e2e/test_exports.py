@@ -182,7 +182,7 @@ def test_sqlite(khook, model, tmp_path):
 def test_the_documented_schema_is_the_real_one(khook, model, tmp_path, pytestconfig):
     khook("export", "sqlite", model, "-o", "out.db")
     query = sqlite3.connect(tmp_path / "out.db").execute
-    page = (pytestconfig.rootpath / "docs/exports.md").read_text()
+    page = (pytestconfig.rootpath / "docs/reference/exports.md").read_text()
     for (table,) in query("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')").fetchall():
         documented = re.search(rf"^\| `{table}` \|.*\| (.*) \|$", page, re.M)[1].split(", ")
         assert documented == [column[1] for column in query(f"PRAGMA table_info({table})")]

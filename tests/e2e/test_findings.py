@@ -196,6 +196,6 @@ def test_a_filter_makes_no_gaps(findings):
 def test_every_kind_is_documented():
     kinds = re.findall(r'\[CAUSE_\w+\] =\s*\{"(\w+)"', (ROOT / "report/analyze/findings.c").read_text())
     documented = re.findall(
-        r"^\| `(\w+)` \|", (ROOT / "docs/efficiency.md").read_text().partition("## Findings")[2], re.M
+        r"^\| `(\w+)` \|", (ROOT / "docs/concepts/efficiency.md").read_text().partition("## Findings")[2], re.M
     )
     assert kinds and sorted(kinds) == sorted(documented)

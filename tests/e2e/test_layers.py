@@ -1,4 +1,4 @@
-"""Includes go one way, as docs/architecture.md says."""
+"""Includes go one way, as docs/internals/architecture.md says."""
 
 import re
 

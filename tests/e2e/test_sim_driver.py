@@ -169,4 +169,4 @@ def test_the_manual_lists_every_switch():
         for name in re.findall(r'"(SIMGPU_[A-Z_]+)"', path.read_text())
     }
     constants = {"SIMGPU_FOREVER"}
-    assert switches([ROOT / "docs/simulator.md"]) - constants == read | switches([ROOT / "scripts/simulate"])
+    assert switches([ROOT / "docs/internals/simulator.md"]) - constants == read | switches([ROOT / "scripts/simulate"])

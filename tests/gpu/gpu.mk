@@ -1,4 +1,5 @@
-# The hardware check. dist/ holds all that it needs but Python, PyTorch and nvcc; docs/hardware.md describes it.
+# The hardware check. dist/ holds all that it needs but Python, PyTorch and nvcc;
+# docs/internals/hardware.md describes it.
 
 .PHONY: gpu-check dist-gpu-check
 

@@ -19,7 +19,7 @@ static inline const char *switch_text(const char *name, const char *fallback)
 
 static inline _Noreturn void switch_refuse(const char *name, const char *value)
 {
-    dprintf(STDERR_FILENO, "simgpu: %s cannot be \"%s\"; see docs/simulator.md\n", name, value);
+    dprintf(STDERR_FILENO, "simgpu: %s cannot be \"%s\"; see docs/internals/simulator.md\n", name, value);
     _Exit(SIMGPU_FAILURE_STATUS);
 }
 

@@ -1,4 +1,5 @@
--- Times are nanoseconds, instants count from the Unix epoch, and NULL is unknown. docs/exports.md explains the tables.
+-- Times are nanoseconds, instants count from the Unix epoch, and NULL is unknown.
+-- docs/reference/exports.md explains the tables.
 PRAGMA user_version = 1;
 
 CREATE TABLE meta (name TEXT NOT NULL, value TEXT NOT NULL);

@@ -33,7 +33,7 @@ enum { CUPTI_13_1 = 130100, CUPTI_13_3 = 130300 };
 enum cupti_mode { MODE_WORKING, MODE_ABSENT, MODE_REFUSING, MODE_SILENT, MODE_HELD, MODE_CRASHING };
 enum damage { DAMAGE_ALL, DAMAGE_ZERO, DAMAGE_REVERSED, DAMAGE_UNKNOWN, DAMAGE_TAIL, DAMAGES };
 
-/* The switches of docs/simulator.md. 0 turns a count off. */
+/* The switches of docs/internals/simulator.md. 0 turns a count off. */
 struct settings {
     enum cupti_mode mode;
     uint32_t version;

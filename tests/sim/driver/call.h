@@ -59,7 +59,7 @@ extern const struct entry_point entry_points[];
 extern const size_t entry_point_count;
 const char *error_name(CUresult error);
 
-/* The switches of docs/simulator.md. They are read once, by the first call. */
+/* The switches of docs/internals/simulator.md. They are read once, by the first call. */
 struct settings {
     int driver_version;
     CUresult init_error;
