@@ -1,4 +1,4 @@
-"""Fixtures for all suites. The paths and helpers behind them are in harness.py."""
+"""Fixtures for all suites. The paths and helpers behind them are in support/harness.py."""
 
 import signal
 from functools import partial
@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("tests.harness", "tests.agreement", "tests.consistency")
+pytest.register_assert_rewrite("tests.support.harness", "tests.support.agreement", "tests.support.consistency")
 
-from tests import harness  # noqa: E402
+from tests.support import harness  # noqa: E402
 
 
 def pytest_configure():

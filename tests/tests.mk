@@ -17,7 +17,7 @@ test-e2e: | setup-test
 
 test-clients: | setup-test setup-clients
 	+@$(MAKE_PARALLEL) all programs client-programs
-	$(PYTEST) tests/clients
+	$(PYTEST) tests/clients tests/release
 
 # Unit tests. An archive gives each program only the objects that it uses, so a test can stand in for the others.
 

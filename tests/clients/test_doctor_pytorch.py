@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import setup_variable
+from tests.support.harness import setup_variable
 
 
 def ask(sim, python, **env):

@@ -8,7 +8,7 @@ import pytest
 from hta.trace_analysis import TraceAnalysis
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.traces import HOSTILE_NAMES, hostile_trace, model_trace
+from tests.support.traces import HOSTILE_NAMES, hostile_trace, model_trace
 
 
 def test_pandas_reads_both_tables(khook, tmp_path):

@@ -3,8 +3,8 @@
 import json
 import subprocess
 
-from tests.harness import CLIENT_PROGRAMS, DEADLINE_S
-from tests.traces import Trace
+from tests.support.harness import CLIENT_PROGRAMS, DEADLINE_S
+from tests.support.traces import Trace
 
 
 def as_traced(value):

@@ -5,8 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.recordings import Recording
-from tests.traces import HOSTILE_NAMES, Trace, as_unicode, hostile_trace, model_trace
+from tests.support.recordings import Recording
+from tests.support.traces import HOSTILE_NAMES, Trace, as_unicode, hostile_trace, model_trace
 
 expect.set_options(timeout=60_000)
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.clients.operators import named
-from tests.harness import run_khook
+from tests.support.harness import run_khook
 
 BATCHES = [1, 4, 32]
 STEPS = 3

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.e2e.library_cases import CASES, assert_has
-from tests.harness import BUILD, PROGRAMS
+from tests.support.harness import BUILD, PROGRAMS
+from tests.support.library_cases import CASES, assert_has
 
 
 @pytest.mark.parametrize("scenario", CASES)

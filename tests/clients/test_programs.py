@@ -6,9 +6,17 @@ import sys
 
 import pytest
 
-from tests.agreement import assert_agrees, assert_counts_agree, column, counts, screens, wait_for_screen, warnings
-from tests.harness import LIBRARY
-from tests.puppet import GPU
+from tests.support.agreement import (
+    assert_agrees,
+    assert_counts_agree,
+    column,
+    counts,
+    screens,
+    wait_for_screen,
+    warnings,
+)
+from tests.support.harness import LIBRARY
+from tests.support.puppet import GPU
 
 FILTERS = "format=nv12,hwupload_cuda,scale_cuda=256:128,hwdownload,format=nv12"
 COMMANDS = {

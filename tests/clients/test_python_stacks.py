@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from tests.clients.operators import facts, python_stacks
-from tests.harness import CLIENT_PROGRAMS, PROGRAMS, setup_variable
+from tests.support.harness import CLIENT_PROGRAMS, PROGRAMS, setup_variable
 
 
 @pytest.fixture(params=os.environ.get("PYTHON_VERSIONS", "default").split())

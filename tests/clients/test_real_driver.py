@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness import LIBRARY, PROGRAMS, clean_environment
+from tests.support.harness import LIBRARY, PROGRAMS, clean_environment
 
 FLAGS = {"default": 0, "legacy": 1, "per_thread": 2}
 RUNTIME = """

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.harness import PROGRAMS
+from tests.support.harness import PROGRAMS
 
 LEDGER = {"SIMGPU_LEDGER_ARGUMENTS": 1, "SIMGPU_PLUGIN": PROGRAMS / "libtorch_fill_body.so"}
 

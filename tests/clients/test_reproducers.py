@@ -8,9 +8,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from tests.harness import BUILD, CLIENT_PROGRAMS, ROOT, run_khook
-from tests.reproducing import assert_passes_ruff
-from tests.traces import Trace
+from tests.support.harness import BUILD, CLIENT_PROGRAMS, ROOT, run_khook
+from tests.support.reproducing import assert_passes_ruff
+from tests.support.traces import Trace
 
 SVG = "{http://www.w3.org/2000/svg}"
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.clients.operators import notes
-from tests.harness import CLIENT_PROGRAMS, PROGRAMS, setup_variable
+from tests.support.harness import CLIENT_PROGRAMS, PROGRAMS, setup_variable
 
 MARKER = PROGRAMS / "libmarker.so"
 # These need only the driver, so each PyTorch keeps its own CUDA libraries.

@@ -3,7 +3,7 @@ khook's export of that recording."""
 
 import pytest
 
-from tests.traces import check_trace, strict_json
+from tests.support.traces import check_trace, strict_json
 
 
 @pytest.fixture(scope="module")

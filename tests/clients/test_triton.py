@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.clients.operators import facts, named, notes, python_stacks, shapes_of
-from tests.harness import CLIENT_PROGRAMS
+from tests.support.harness import CLIENT_PROGRAMS
 
 
 @pytest.fixture(scope="module")

@@ -8,7 +8,7 @@ test-threads: | setup-test
 	+@$(MAKE_PARALLEL) all $(THREADS_BUILD)/many_threads
 	+@$(MAKE_PARALLEL) BUILD=$(THREADS_BUILD) CFLAGS="$(THREADS_FLAGS)" $(THREADS_BUILD)/libkhook.so
 	@ln -sf ../khook $(THREADS_BUILD)/khook
-	THREADS_BUILD=$(abspath $(THREADS_BUILD)) $(PYTEST) tests/e2e/test_threads.py
+	THREADS_BUILD=$(abspath $(THREADS_BUILD)) $(PYTEST) tests/e2e/library/test_threads.py
 
 $(THREADS_BUILD)/many_threads: PROGRAM_FLAGS := $(THREADS_FLAGS)
 $(THREADS_BUILD)/many_threads: tests/e2e/programs/many_threads.c | sim

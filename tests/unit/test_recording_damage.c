@@ -1,5 +1,5 @@
 /* The reader gives what is whole and says what is not. format1.khook was written by the library, on the simulated GPU,
- * and stays as it is for as long as format 1 is read; operators.khook is model() of tests/recordings.py. */
+ * and stays as it is for as long as format 1 is read; operators.khook is model() of tests/support/recordings.py. */
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
