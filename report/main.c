@@ -1,6 +1,6 @@
-#include "report/commands/command.h"
+#include "report/commands/dispatch.h"
 
 int main(int argc, char **argv)
 {
-    return command_main(argc, argv);
+    return dispatch_main(argc, argv);
 }

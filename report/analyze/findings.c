@@ -71,54 +71,6 @@ static const struct wording {
                        "epilogue, or torch.compile with max-autotune."},
 };
 
-/* The same line of the same program, in any process and with any shape. */
-static uint64_t place_key(uint64_t key, const struct profile_site *site)
-{
-    if (!site)
-        return key;
-    key = hash_pointer(hash_pointer(key, site->python_stack), site->python_stack ? NULL : site->native_stack);
-    return hash_pointer(key, site->op ? site->op->name : site->kernel ? site->kernel->name : site->call);
-}
-
-static void add_amounts(struct tally *sum, const struct tally *more)
-{
-    sum->cost_ns += more->cost_ns;
-    sum->count += more->count;
-    sum->amount += more->amount;
-    sum->share += more->share;
-}
-
-void tallies_add(struct tallies *tallies, struct tally more, uint64_t span_ns)
-{
-    if (!span_ns)
-        return;
-    more.share = (double)more.cost_ns / (double)span_ns;
-    uint64_t key = place_key(place_key(more.cause, more.site), more.other);
-    if (more.cause == CAUSE_MISALIGNED || more.cause == CAUSE_FP32_GEMM)
-        key = hash_pointer(key, more.site->op);
-    struct tally *tally = map_get(&tallies->by_place, key);
-    if (tally) {
-        add_amounts(tally, &more);
-        return;
-    }
-    tally = arena_copy(&tallies->arena, &more, sizeof more);
-    map_put(&tallies->by_place, key, tally);
-    VECTOR_PUSH(tallies->list, tally);
-}
-
-uint64_t findings_timeline_span(const struct profile_process *process, const struct profile_device *device)
-{
-    uint64_t first = UINT64_MAX, last = 0;
-    for (size_t i = 0; i < process->timeline.count; i++) {
-        const struct profile_execution *entry = &process->timeline.items[i];
-        if (profile_on_gpu(entry->site) && entry->site->device == device) {
-            first = entry->start < first ? entry->start : first;
-            last = entry->end > last ? entry->end : last;
-        }
-    }
-    return last > first ? last - first : 0;
-}
-
 static void add_name(struct buffer *text, const struct profile_site *site)
 {
     const struct profile_operator *op = site->kind == SITE_CALL ? NULL : profile_public_operator(site);
@@ -275,7 +227,7 @@ static void word_tallies(struct findings *findings, struct tallies *tallies)
     for (size_t first = 0, next; first < tallies->list.count; first = next) {
         struct tally sum = *tallies->list.items[first];
         for (next = first + 1; next < tallies->list.count && tallies->list.items[next]->cause == sum.cause; next++)
-            add_amounts(&sum, tallies->list.items[next]);
+            tally_add(&sum, tallies->list.items[next]);
         size_t before = findings->list.count;
         for (size_t i = first; WORDINGS[sum.cause].by_place && i < next && i < first + MOST_PLACES; i++)
             add_finding(findings, tallies->list.items[i], tallies->list.items[i]->cost_ns, tallies->lanes);

@@ -34,6 +34,8 @@ struct tallies {
     size_t lanes; /* the pairs of a process and a device that it used */
 };
 
+/* Adds the cost, the count, the amount and the share. */
+void tally_add(struct tally *sum, const struct tally *more);
 /* Adds to the tally of that cause and call site. `span_ns` is the time in which the cost arose. */
 void tallies_add(struct tallies *tallies, struct tally more, uint64_t span_ns);
 

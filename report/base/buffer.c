@@ -3,8 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "report/base/memory.h"
-
 static char *make_room(struct buffer *buffer, size_t more)
 {
     if (!buffer->data || buffer->length + more >= buffer->capacity) {
@@ -85,4 +83,26 @@ void buffer_free(struct buffer *buffer)
 {
     free(buffer->data);
     *buffer = (struct buffer){0};
+}
+
+char *memory_format(const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    return buffer_take(&text);
+}
+
+char *arena_format(struct arena *arena, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    char *copy = arena_string(arena, buffer_text(&text));
+    buffer_free(&text);
+    return copy;
 }

@@ -5,6 +5,8 @@
 #include <stdarg.h>
 #include <stddef.h>
 
+#include "report/base/memory.h"
+
 struct buffer {
     char *data; /* NULL until something is added, then zero-terminated */
     size_t length, capacity;
@@ -24,5 +26,9 @@ const char *buffer_text(const struct buffer *buffer);
 /* Gives the text to the caller to free(), and leaves the buffer empty. */
 char *buffer_take(struct buffer *buffer);
 void buffer_free(struct buffer *buffer);
+
+/* A formatted string, for the caller to free() or in an arena. */
+char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
+char *arena_format(struct arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3), returns_nonnull));
 
 #endif

@@ -7,8 +7,6 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "report/base/buffer.h"
-
 #define CHUNK_SIZE (64u << 10)
 #define HUGE_BLOCK_SIZE (8u << 20)
 
@@ -52,16 +50,6 @@ char *memory_string(const char *text)
     return checked(strdup(text));
 }
 
-char *memory_format(const char *format, ...)
-{
-    struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(&text, format, arguments);
-    va_end(arguments);
-    return buffer_take(&text);
-}
-
 void *memory_grow(void *block, size_t *capacity, size_t size)
 {
     *capacity = *capacity ? *capacity * 2 : 2;
@@ -103,18 +91,6 @@ void *arena_copy(struct arena *arena, const void *data, size_t size)
 char *arena_string(struct arena *arena, const char *text)
 {
     return arena_copy(arena, text, strlen(text) + 1);
-}
-
-char *arena_format(struct arena *arena, const char *format, ...)
-{
-    struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vformat(&text, format, arguments);
-    va_end(arguments);
-    char *copy = arena_string(arena, buffer_text(&text));
-    buffer_free(&text);
-    return copy;
 }
 
 void arena_free(struct arena *arena)

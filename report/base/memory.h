@@ -12,7 +12,6 @@
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t size) __attribute__((returns_nonnull));
 char *memory_string(const char *text) __attribute__((returns_nonnull));
-char *memory_format(const char *format, ...) __attribute__((format(printf, 1, 2), returns_nonnull));
 void *memory_grow(void *block, size_t *capacity, size_t size) __attribute__((returns_nonnull));
 
 /* A growing array; zeros are an empty one. Release it with free(vector.items). */
@@ -49,7 +48,6 @@ struct arena {
 void *arena_zeroed(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
 void *arena_copy(struct arena *arena, const void *data, size_t size) __attribute__((returns_nonnull));
 char *arena_string(struct arena *arena, const char *text) __attribute__((returns_nonnull));
-char *arena_format(struct arena *arena, const char *format, ...) __attribute__((format(printf, 2, 3), returns_nonnull));
 void arena_free(struct arena *arena);
 
 #endif

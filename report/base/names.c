@@ -1,6 +1,6 @@
 #include "report/base/names.h"
 
-#include "report/base/memory.h"
+#include "report/base/buffer.h"
 #include "report/base/words.h"
 
 #include <ctype.h>

@@ -1,6 +1,6 @@
 /* The private folder of `khook bench`, and the programs that it runs there. One thread. */
-#ifndef KHOOK_REPORT_REPRO_CHILD_H
-#define KHOOK_REPORT_REPRO_CHILD_H
+#ifndef KHOOK_REPORT_BENCH_CHILD_H
+#define KHOOK_REPORT_BENCH_CHILD_H
 
 #include "report/base/buffer.h"
 #include "report/base/error.h"

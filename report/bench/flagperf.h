@@ -1,6 +1,6 @@
 /* FlagPerf's result.json: latencies in milliseconds, throughputs in calls per millisecond. One thread. */
-#ifndef KHOOK_REPORT_REPRO_FLAGPERF_H
-#define KHOOK_REPORT_REPRO_FLAGPERF_H
+#ifndef KHOOK_REPORT_BENCH_FLAGPERF_H
+#define KHOOK_REPORT_BENCH_FLAGPERF_H
 
 #include "report/base/buffer.h"
 #include "report/bench/results.h"

@@ -1,6 +1,6 @@
 /* Kernel times and fidelity, from the recording of a benchmark's process. One thread. */
-#ifndef KHOOK_REPORT_REPRO_MEASURE_H
-#define KHOOK_REPORT_REPRO_MEASURE_H
+#ifndef KHOOK_REPORT_BENCH_MEASURE_H
+#define KHOOK_REPORT_BENCH_MEASURE_H
 
 #include "report/bench/results.h"
 

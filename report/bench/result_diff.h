@@ -1,6 +1,6 @@
 /* Compares two files of benchmark results: the JSON of `khook bench`, or FlagPerf's result.json. One thread. */
-#ifndef KHOOK_REPORT_REPRO_RESULT_DIFF_H
-#define KHOOK_REPORT_REPRO_RESULT_DIFF_H
+#ifndef KHOOK_REPORT_BENCH_RESULT_DIFF_H
+#define KHOOK_REPORT_BENCH_RESULT_DIFF_H
 
 #include "report/base/error.h"
 #include "report/base/map.h"

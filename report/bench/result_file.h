@@ -1,6 +1,6 @@
 /* Reads a file of benchmark results, however it was saved. One thread. */
-#ifndef KHOOK_REPORT_REPRO_RESULT_FILE_H
-#define KHOOK_REPORT_REPRO_RESULT_FILE_H
+#ifndef KHOOK_REPORT_BENCH_RESULT_FILE_H
+#define KHOOK_REPORT_BENCH_RESULT_FILE_H
 
 #include "report/base/buffer.h"
 #include "report/base/error.h"

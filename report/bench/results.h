@@ -1,6 +1,6 @@
 /* What `khook bench` measured, and the figures that follow from it. One thread. */
-#ifndef KHOOK_REPORT_REPRO_RESULTS_H
-#define KHOOK_REPORT_REPRO_RESULTS_H
+#ifndef KHOOK_REPORT_BENCH_RESULTS_H
+#define KHOOK_REPORT_BENCH_RESULTS_H
 
 #include "report/repro/plan.h"
 #include "report/write/table.h"

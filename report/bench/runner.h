@@ -10,8 +10,8 @@
  *
  * It launches CALLS calls inside the NVTX range "khook warm N SIDE", and as many inside "khook flushed N SIDE". When it
  * dies, the case that it had begun has failed, and another process takes the rest. */
-#ifndef KHOOK_REPORT_REPRO_RUNNER_H
-#define KHOOK_REPORT_REPRO_RUNNER_H
+#ifndef KHOOK_REPORT_BENCH_RUNNER_H
+#define KHOOK_REPORT_BENCH_RUNNER_H
 
 #include "report/bench/results.h"
 

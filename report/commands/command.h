@@ -59,9 +59,6 @@ struct invocation {
     struct arena arena;              /* released when the command has ended */
 };
 
-/* The whole of `khook`: parses, runs, and checks that the output was written. */
-int command_main(int argc, char **argv);
-
 /* The last value given, "" for a switch, or NULL. */
 const char *command_flag(const struct invocation *invocation, const char *name);
 /* These leave *number alone if the flag is absent. For a bad or negative one they print why and give false: return
@@ -79,6 +76,8 @@ int command_fail(const struct error *error);
 /* stdout, or the file of -o; it is closed for the caller. Ask for it only once the input has been read, so that a
  * failure leaves the old file. NULL after printing why: return STATUS_FAILED. */
 FILE *command_output(struct invocation *invocation);
+/* When the command has ended with `status`: finishes its output, and gives the status to exit with. */
+int command_close_output(struct invocation *invocation, int status);
 /* After command_output(): --format, or else the extension of -o, or else text. */
 struct style command_style(const struct invocation *invocation);
 

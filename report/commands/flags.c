@@ -22,6 +22,18 @@ static const struct {
     {SHARES_OUTPUT, {"output", "FILE", "write to this file instead of stdout"}},
 };
 
+int command_usage(const struct invocation *invocation, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    error_print("%s; see 'khook help %s'", buffer_text(&text), invocation->command->name);
+    buffer_free(&text);
+    return STATUS_USAGE;
+}
+
 bool flags_get(const struct command *command, size_t number, struct flag *flag)
 {
     for (const struct flag *own = command->flags; own && own->name; own++)

@@ -4,22 +4,7 @@
 
 _Static_assert(sizeof(struct imported_shape) == 80, "a shape is hashed as bytes, so it has no padding");
 
-enum { SEED_STRING = 1, SEED_LABEL, SEED_SHAPE };
-
-void *imported_intern(struct imported *imported, uint64_t hash, const void *data, size_t size)
-{
-    void *known = map_get(&imported->interned, hash);
-    if (!known) {
-        known = memcpy(arena_zeroed(&imported->arena, 1, size + 1), data, size);
-        map_put(&imported->interned, hash, known);
-    }
-    return known;
-}
-
-const char *imported_string(struct imported *imported, const char *text, size_t size)
-{
-    return imported_intern(imported, hash_bytes(SEED_STRING, text, size), text, size);
-}
+enum { SEED_LABEL = 2, SEED_SHAPE };
 
 static void note_time(struct imported *imported, int64_t time)
 {

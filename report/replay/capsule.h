@@ -1,6 +1,6 @@
 /* Finds, reads and checks capsules. Needs no GPU. One thread. */
-#ifndef KHOOK_REPORT_REPRO_CAPSULE_H
-#define KHOOK_REPORT_REPRO_CAPSULE_H
+#ifndef KHOOK_REPORT_REPLAY_CAPSULE_H
+#define KHOOK_REPORT_REPLAY_CAPSULE_H
 
 #include "common/capsule.h"
 #include "report/base/files.h"

@@ -1,6 +1,6 @@
 /* Runs a capsule's launch alone, through the driver: checks its outputs and times it. One thread. */
-#ifndef KHOOK_REPORT_REPRO_REPLAY_H
-#define KHOOK_REPORT_REPRO_REPLAY_H
+#ifndef KHOOK_REPORT_REPLAY_REPLAY_H
+#define KHOOK_REPORT_REPLAY_REPLAY_H
 
 #include "report/read/profile.h"
 #include "report/replay/capsule.h"

@@ -1,6 +1,6 @@
 /* Compares a replay's memory with the captured outputs, exactly or as numbers. One thread. */
-#ifndef KHOOK_REPORT_REPRO_REPLAY_COMPARE_H
-#define KHOOK_REPORT_REPRO_REPLAY_COMPARE_H
+#ifndef KHOOK_REPORT_REPLAY_REPLAY_COMPARE_H
+#define KHOOK_REPORT_REPLAY_REPLAY_COMPARE_H
 
 #include <stdbool.h>
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* A capsule's bytes on the device: the inputs with their pointers mended, the check of the outputs, and the way back to
  * the inputs between repetitions. One thread, with the replay's context current. */
-#ifndef KHOOK_REPORT_REPRO_REPLAY_DATA_H
-#define KHOOK_REPORT_REPRO_REPLAY_DATA_H
+#ifndef KHOOK_REPORT_REPLAY_REPLAY_DATA_H
+#define KHOOK_REPORT_REPLAY_REPLAY_DATA_H
 
 #include "report/replay/replay_compare.h"
 #include "report/replay/replay_space.h"

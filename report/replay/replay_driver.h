@@ -1,6 +1,6 @@
 /* The driver, opened at run time so that no other command needs one. One thread. */
-#ifndef KHOOK_REPORT_REPRO_REPLAY_DRIVER_H
-#define KHOOK_REPORT_REPRO_REPLAY_DRIVER_H
+#ifndef KHOOK_REPORT_REPLAY_REPLAY_DRIVER_H
+#define KHOOK_REPORT_REPLAY_REPLAY_DRIVER_H
 
 /* Makes cuda.h declare every ABI of a call under its own name. */
 #define __CUDA_API_VERSION_INTERNAL // NOLINT(bugprone-reserved-identifier)

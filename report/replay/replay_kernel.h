@@ -1,6 +1,6 @@
 /* Loads a capsule's kernel, or the one to try in its place, and launches it. One thread, with a context current. */
-#ifndef KHOOK_REPORT_REPRO_REPLAY_KERNEL_H
-#define KHOOK_REPORT_REPRO_REPLAY_KERNEL_H
+#ifndef KHOOK_REPORT_REPLAY_REPLAY_KERNEL_H
+#define KHOOK_REPORT_REPLAY_REPLAY_KERNEL_H
 
 #include "report/replay/replay.h"
 #include "report/replay/replay_driver.h"

@@ -1,6 +1,6 @@
 /* Device memory for a capsule's allocations: at their original addresses where the driver grants them. One thread. */
-#ifndef KHOOK_REPORT_REPRO_REPLAY_SPACE_H
-#define KHOOK_REPORT_REPRO_REPLAY_SPACE_H
+#ifndef KHOOK_REPORT_REPLAY_REPLAY_SPACE_H
+#define KHOOK_REPORT_REPLAY_REPLAY_SPACE_H
 
 #include "report/replay/capsule.h"
 #include "report/replay/replay_driver.h"

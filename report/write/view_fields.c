@@ -7,6 +7,22 @@
 #include "report/read/describe.h"
 #include "report/write/stacks.h"
 
+void view_note(struct view *view, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    VECTOR_PUSH(view->notes, buffer_take(&text));
+}
+
+void view_note_cut(struct view *view, size_t rows, size_t top)
+{
+    if (top && rows > top)
+        view_note(view, "%zu of %s rows; 'khook report --by %s' has all", top, units_count(rows).text, view->by);
+}
+
 double view_share(const struct totals *totals, uint64_t whole_ns)
 {
     return totals->timed ? units_ratio((double)totals->sum, (double)whole_ns) : NAN;
