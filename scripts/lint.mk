@@ -22,18 +22,15 @@ lint-python: | setup-lint
 lint-shell: | setup-lint
 	@$(if $(SHELL_FILES),shellcheck $(SHELL_FILES))
 
-# A stamp for each file, so that only what changed is read again. Sources may include headers that the build writes.
+# clang-tidy is slow, so its passes are kept in the cache by content. Sources may include headers that the build writes.
 ifneq ($(filter lint-c,$(MAKECMDGOALS)),)
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(FILES)))
--include $(TIDY_STAMPS:.ok=.d)
+TIDY_TARGETS := $(addprefix tidy/,$(filter %.c,$(FILES)))
 endif
-lint-c: $(TIDY_STAMPS)
+lint-c: $(TIDY_TARGETS)
 
-$(BUILD)/tidy/%.ok: % .clang-tidy | setup-lint sim
-	@mkdir -p $(@D)
-	@$(CC) $(COMMON_FLAGS) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@$(CLANG_TIDY) --quiet $< -- $(filter-out -Wa% -Werror,$(COMMON_FLAGS)) $(TIDY_FLAGS) >$@.log 2>&1 || { cat $@.log; exit 1; }
-	@mv $@.log $@
+.PHONY: $(TIDY_TARGETS)
+$(TIDY_TARGETS): tidy/%: | setup-lint sim
+	@CLANG_TIDY=$(CLANG_TIDY) scripts/tidy $(CACHE)/tidy $* $(filter-out -Wa% -Werror,$(COMMON_FLAGS)) $(TIDY_FLAGS)
 
 format: | setup-lint
 	@$(if $(FORMATTED_FILES),$(TOOLS)/clang-format -i $(FORMATTED_FILES))
