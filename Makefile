@@ -17,10 +17,12 @@ MAKE_PARALLEL = $(MAKE) --no-print-directory $(if $(filter -j%,$(MAKEFLAGS)),,-j
 WARNINGS := -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wvla $(WERROR)
 COMMON_FLAGS = -std=gnu11 -D_GNU_SOURCE -I. -I$(BUILD) -Wa,-I. $(CUDA_INCLUDES) $(WARNINGS) $(CPPFLAGS)
 
-COMMON_SOURCES := $(sort $(wildcard common/*.c))
-LIBRARY_SOURCES := $(COMMON_SOURCES) $(sort $(wildcard collector/*.c preload/*.c preload/*/*.c preload/*.S preload/*/*.S))
+# At any depth, but for the templates, which are embedded as text.
+sources_in = $(sort $(shell find $(1) -name templates -prune -o -name '*.[cS]' -print))
+COMMON_SOURCES := $(call sources_in,common)
+LIBRARY_SOURCES := $(COMMON_SOURCES) $(call sources_in,collector preload)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%=$(BUILD)/obj/%.o)
-COMMAND_SOURCES := $(COMMON_SOURCES) $(sort $(wildcard report/*.c report/*/*.c))
+COMMAND_SOURCES := $(COMMON_SOURCES) $(call sources_in,report)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%=$(BUILD)/obj/%.o)
 COMMAND_LIBS ?= -liberty -lsqlite3 -lz -lm -ldl -lpthread
 

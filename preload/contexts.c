@@ -1,8 +1,9 @@
 /* The start of CUDA, the life of contexts, and the program's own profiler switch. */
-#include "collector/arguments.h"
-#include "collector/limits.h"
-#include "collector/timer_events.h"
-#include "collector/window.h"
+#include "collector/base/limits.h"
+#include "collector/launch/arguments.h"
+#include "collector/life/collector.h"
+#include "collector/life/window.h"
+#include "collector/timer/timer.h"
 #include "preload/hook.h"
 
 static __thread bool initialising;
@@ -85,7 +86,7 @@ static void forget_handles(void)
 static void leave_context(CUcontext context)
 {
     if (context)
-        timer_events_leave(context, -1);
+        timer_leave(context, -1);
 }
 
 static void leave_primary(CUdevice device, bool reset)
@@ -94,7 +95,7 @@ static void leave_primary(CUdevice device, bool reset)
         return;
     if (!reset && primaries[device].references > 0 && --primaries[device].references > 0)
         return;
-    timer_events_leave(primaries[device].context, device);
+    timer_leave(primaries[device].context, device);
 }
 
 #define DESTROYS(symbol, since, parameters, arguments, before) \

@@ -1,6 +1,6 @@
 /* Copies and memsets. Each is GPU work, and a call whose time on the host counts too: a copy to pageable memory blocks
  * until its stream has drained, "async" or not. */
-#include "collector/work.h"
+#include "collector/launch/work.h"
 #include "preload/hook.h"
 
 struct copy {
@@ -58,7 +58,7 @@ static CUresult end(struct transfer *transfer, struct hook *hook, CUresult resul
 #define TRANSFER(stream, copy, arguments)            \
     {                                                \
         struct transfer transfer;                    \
-        if (!collector_describing())                 \
+        if (!state_describing())                     \
             return real arguments;                   \
         begin(&transfer, hook, stream, copy);        \
         return end(&transfer, hook, real arguments); \
@@ -163,7 +163,7 @@ static CUresult end_batch(struct transfer *transfer, struct hook *hook, const st
     {                                                                              \
         struct transfer transfer;                                                  \
         const struct batch batch = {__VA_ARGS__};                                  \
-        if (!collector_describing())                                               \
+        if (!state_describing())                                                   \
             return real AND_STREAM arguments;                                      \
         begin(&transfer, hook, stream, copy_of(&batch, 0));                        \
         transfer.work.entry.batch = batch.count > 1;                               \

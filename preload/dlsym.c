@@ -1,14 +1,14 @@
 /* Decides what the program's dlsym() answers. Any thread, before any constructor too. */
 #include <dlfcn.h>
 
-#include "collector/loader.h"
+#include "collector/base/loader.h"
 #include "preload/hook.h"
 #include "preload/libraries/libraries.h"
 
 /* Returned in two registers, to dlsym_entry.S. */
 struct decision {
     void *answer;
-    loader_dlsym go_on;
+    loader_lookup go_on;
 };
 
 struct decision lookup_decide(void *handle, const char *name, const void *caller);
@@ -17,10 +17,10 @@ struct decision lookup_decide(void *handle, const char *name, const void *caller
 static void *find_for(const char *name, const void *caller)
 {
     Dl_info module;
-    void *found = collector_dlsym(RTLD_DEFAULT, name);
+    void *found = loader_dlsym(RTLD_DEFAULT, name);
     void *own = !found && dladdr(caller, &module) ? dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     if (own) {
-        found = collector_dlsym(own, name);
+        found = loader_dlsym(own, name);
         dlclose(own);
     }
     return found;
@@ -33,7 +33,7 @@ static void *find_wrapper(void *handle, const char *name, const void *caller)
     if (!is_driver && !libraries_wraps(name))
         return NULL;
     int saved = errno;
-    void *found = handle == RTLD_DEFAULT ? find_for(name, caller) : collector_dlsym(handle, name);
+    void *found = handle == RTLD_DEFAULT ? find_for(name, caller) : loader_dlsym(handle, name);
     void *wrapper = is_driver ? hook_swap(name, found) : libraries_swap(name, found);
     dlerror();
     errno = saved;
@@ -44,7 +44,7 @@ static void *find_wrapper(void *handle, const char *name, const void *caller)
 __attribute__((no_sanitize("address", "thread"))) struct decision lookup_decide(void *handle, const char *name,
                                                                                 const void *caller)
 {
-    loader_dlsym next = loader_next_dlsym();
+    loader_lookup next = loader_next_dlsym();
     bool may_be_ours = name && ((name[0] == 'c' && name[1] == 'u' && name[2] != 's') ||
                                 (name[0] == 'n' && name[1] == 'c' && name[2] == 'c'));
     /* Whoever asks for the next definition is a hook itself, and would call khook's a second time. */

@@ -1,21 +1,21 @@
 /* Graphs: capture, building node by node, instantiation, updates and launch. All but the launch are followed while
  * recording is stopped too, since the graph may be replayed once it is on. */
-#include "collector/capture.h"
-#include "collector/graph_exec.h"
-#include "collector/work.h"
+#include "collector/launch/graph_exec.h"
+#include "collector/launch/stream_capture.h"
+#include "collector/launch/work.h"
 #include "preload/hook.h"
 
 #define STREAM work_stream(stream, hook->per_thread)
 #define AFTER const CUgraphNode *after, size_t count
 
 // clang-format off
-HOOK_STREAM_CALL(cuStreamBeginCapture, 10000, HOST_LIGHT, 0, (CUstream stream), (stream), capture_began(STREAM))
+HOOK_STREAM_CALL(cuStreamBeginCapture, 10000, HOST_LIGHT, 0, (CUstream stream), (stream), stream_capture_began(STREAM))
 HOOK_STREAM_CALL(cuStreamBeginCapture_v2, 10010, HOST_LIGHT, 0, (CUstream stream, CUstreamCaptureMode mode),
-                 (stream, mode), capture_began(STREAM))
+                 (stream, mode), stream_capture_began(STREAM))
 HOOK_STREAM_CALL(cuStreamBeginCaptureToGraph, 12030, HOST_LIGHT, 0,
                  (CUstream stream, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count,
                   CUstreamCaptureMode mode),
-                 (stream, graph, after, edges, count, mode), capture_began(STREAM))
+                 (stream, graph, after, edges, count, mode), stream_capture_began(STREAM))
 // clang-format on
 
 /* A call that fails may or may not have ended the capture. */
@@ -24,7 +24,7 @@ static void after_end_capture(CUstream stream, CUresult result)
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
     if (result == CUDA_SUCCESS || DRIVER(cuStreamIsCapturing, stream, &status) ||
         status == CU_STREAM_CAPTURE_STATUS_NONE)
-        capture_ended(stream, result != CUDA_SUCCESS);
+        stream_capture_ended(stream, result != CUDA_SUCCESS);
 }
 
 HOOK_TWINS(cuStreamEndCapture, _ptsz, 10000, (CUstream stream, CUgraph *graph), (stream, graph))
@@ -41,7 +41,7 @@ HOOK_TWINS(cuGraphLaunch, _ptsz, 10000, (CUgraphExec exec, CUstream stream), (ex
 {
     struct work work;
     work.per_thread = hook->per_thread;
-    if (!collector_recording() || !work_open(&work, stream))
+    if (!state_recording() || !work_open(&work, stream))
         return real(exec, stream);
     work_graph(&work, exec);
     CUresult result = real(exec, stream);

@@ -3,9 +3,10 @@
 
 #include <dlfcn.h>
 
-#include "collector/define.h"
-#include "collector/module.h"
-#include "collector/recording.h"
+#include "collector/base/define.h"
+#include "collector/base/loader.h"
+#include "collector/base/module.h"
+#include "collector/life/recording.h"
 
 /* The linker gathers an entry for each HOOK between these. */
 extern struct hook *__start_khook_hooks[] __attribute__((visibility("hidden"))); // NOLINT(bugprone-reserved-identifier)
@@ -50,11 +51,11 @@ void *hook_swap(const char *symbol, void *found)
 void *hook_find_next(struct hook *hook)
 {
     int saved = errno;
-    void *next = collector_dlsym(RTLD_NEXT, hook->symbol);
+    void *next = loader_dlsym(RTLD_NEXT, hook->symbol);
     void *handle = driver_handle();
     /* The caller and its driver may both have been opened with RTLD_LOCAL. */
     if (!next && handle)
-        next = collector_dlsym(handle, hook->symbol);
+        next = loader_dlsym(handle, hook->symbol);
     dlerror();
     errno = saved;
     hook->next = next;
@@ -70,7 +71,7 @@ void hook_resolve_all(void)
     if (handle) {
         EACH_HOOK(entry)
         {
-            (*entry)->exported = collector_dlsym(handle, (*entry)->symbol);
+            (*entry)->exported = loader_dlsym(handle, (*entry)->symbol);
             if (!(*entry)->next)
                 hook_find_next(*entry);
         }
@@ -85,7 +86,7 @@ static void *exported_by_driver(const struct hook *hook)
     if (resolved)
         return hook->exported;
     void *handle = driver_handle();
-    void *exported = handle ? collector_dlsym(handle, hook->symbol) : NULL;
+    void *exported = handle ? loader_dlsym(handle, hook->symbol) : NULL;
     dlerror();
     return exported;
 }

@@ -8,8 +8,8 @@
 
 #include <errno.h>
 
-#include "collector/driver.h"
-#include "collector/host.h"
+#include "collector/cuda/driver.h"
+#include "collector/launch/host.h"
 
 struct hook {
     const char *symbol;
@@ -85,13 +85,13 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
         return result_;                              \
     }
 
-#define HOOK_AFTER(result, ...)                                \
-    do {                                                       \
-        if ((result) == CUDA_SUCCESS && collector_started()) { \
-            int saved_ = errno;                                \
-            __VA_ARGS__;                                       \
-            errno = saved_;                                    \
-        }                                                      \
+#define HOOK_AFTER(result, ...)                            \
+    do {                                                   \
+        if ((result) == CUDA_SUCCESS && state_started()) { \
+            int saved_ = errno;                            \
+            __VA_ARGS__;                                   \
+            errno = saved_;                                \
+        }                                                  \
     } while (0)
 
 #define HOOK_BEFORE(...) HOOK_AFTER(CUDA_SUCCESS, __VA_ARGS__)

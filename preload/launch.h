@@ -2,8 +2,9 @@
 #ifndef KHOOK_PRELOAD_LAUNCH_H
 #define KHOOK_PRELOAD_LAUNCH_H
 
-#include "collector/work.h"
+#include "collector/launch/work.h"
 #include "preload/capsule/capsule.h"
+#include "preload/capsule/choice.h"
 #include "preload/hook.h"
 
 #define DESCRIBED(config, extra, call)                                                                               \
@@ -24,9 +25,9 @@
 
 /* The launch is spelt out twice, so that with capture off it pays for one branch. */
 #define LAUNCH(config, extra, ...)                                                                                   \
-    if (!collector_describing() || !(config))                                                                        \
+    if (!state_describing() || !(config))                                                                            \
         return real(__VA_ARGS__);                                                                                    \
-    if (__builtin_expect(atomic_load_explicit(&capsule_armed, memory_order_acquire), 0)) {                           \
+    if (__builtin_expect(atomic_load_explicit(&choice_armed, memory_order_acquire), 0)) {                            \
         CUstream plain = work_stream((config)->hStream, hook->per_thread);                                           \
         struct capsule *capsule = capsule_begin(&(struct capsule_call){function, config, parameters, extra, plain}); \
         DESCRIBED(config, extra, TIMED(capsule, real(__VA_ARGS__)));                                                 \

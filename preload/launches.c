@@ -1,5 +1,5 @@
 /* Kernel launches. */
-#include "collector/work_devices.h"
+#include "collector/launch/work_devices.h"
 #include "preload/launch.h"
 
 #define GEOMETRY                                                                                             \

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "collector/limits.h"
+#include "collector/base/limits.h"
 #include "preload/launch.h"
 
 #define MAX_ARGUMENT_BYTES 4096
@@ -71,7 +71,7 @@ static void recall(CUfunction function, struct staged *copy)
 {
     int saved = errno;
     memset(copy, 0, offsetof(struct staged, arguments));
-    if (collector_describing())
+    if (state_describing())
         STAGE(memcpy(copy, staged, offsetof(struct staged, arguments) + staged->size));
     errno = saved;
 }

@@ -1,5 +1,5 @@
 /* Allocation and free. The driver itself is asked what an address belongs to, so only capture tracks anything. */
-#include "collector/arguments.h"
+#include "collector/launch/arguments.h"
 #include "preload/capsule/allocations.h"
 #include "preload/hook.h"
 

@@ -1,5 +1,5 @@
 /* The loading and unloading of code. */
-#include "collector/kernel.h"
+#include "collector/cuda/kernel.h"
 #include "preload/capsule/code.h"
 #include "preload/hook.h"
 

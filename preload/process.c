@@ -7,7 +7,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "collector/collector.h"
+#include "collector/base/loader.h"
+#include "collector/base/state.h"
+#include "collector/life/collector.h"
 
 #define EXPORT __attribute__((visibility("default")))
 #define REAL_CALLS(X) X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(kill) X(raise)
@@ -20,7 +22,7 @@ static struct {
 
 __attribute__((constructor)) static void look_up(void)
 {
-#define X(name) real.name##_ = (__typeof__(name) *)collector_dlsym(RTLD_NEXT, #name);
+#define X(name) real.name##_ = (__typeof__(name) *)loader_dlsym(RTLD_NEXT, #name);
     REAL_CALLS(X)
 #undef X
 }
@@ -50,7 +52,7 @@ static int failed(int result)
 static bool is_fatal_request(int number)
 {
     struct sigaction action;
-    return (number == SIGINT || number == SIGTERM || number == SIGHUP) && collector_started() &&
+    return (number == SIGINT || number == SIGTERM || number == SIGHUP) && state_started() &&
            sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_DFL;
 }
 

@@ -1,13 +1,13 @@
 /* Streams, events and the waits for them. */
-#include "collector/capture.h"
+#include "collector/launch/stream_capture.h"
 #include "preload/hook.h"
 
 // clang-format off
 HOOK_CALL(cuStreamCreate, 2000, HOST_LIGHT, 0, (CUstream *stream, unsigned flags), (stream, flags))
 HOOK_CALL(cuStreamCreateWithPriority, 5050, HOST_LIGHT, 0, (CUstream *stream, unsigned flags, int priority),
           (stream, flags, priority))
-HOOK_CALL(cuStreamDestroy, 2000, HOST_LIGHT, 0, (CUstream stream), (stream), capture_ended(stream, true))
-HOOK_CALL(cuStreamDestroy_v2, 4000, HOST_LIGHT, 0, (CUstream stream), (stream), capture_ended(stream, true))
+HOOK_CALL(cuStreamDestroy, 2000, HOST_LIGHT, 0, (CUstream stream), (stream), stream_capture_ended(stream, true))
+HOOK_CALL(cuStreamDestroy_v2, 4000, HOST_LIGHT, 0, (CUstream stream), (stream), stream_capture_ended(stream, true))
 HOOK_STREAM_CALL(cuStreamQuery, 2000, HOST_LIGHT, 0, (CUstream stream), (stream))
 HOOK_STREAM_CALL(cuStreamWaitEvent, 3020, HOST_LIGHT, 0, (CUstream stream, CUevent event, unsigned flags),
                  (stream, event, flags))

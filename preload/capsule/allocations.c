@@ -3,8 +3,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "collector/map.h"
-#include "preload/capsule/capsule.h"
+#include "common/map.h"
+#include "preload/capsule/choice.h"
 
 struct allocation {
     uint64_t start, end;
@@ -52,7 +52,7 @@ static bool make_room(void)
 
 void allocations_note(uint64_t address, uint64_t size, bool is_mapping)
 {
-    if (!capsule_wanted() || !address || !size)
+    if (!choice_wanted() || !address || !size)
         return;
     pthread_mutex_lock(&lock);
     /* What overlaps was freed with its context. */
@@ -66,7 +66,7 @@ void allocations_note(uint64_t address, uint64_t size, bool is_mapping)
 
 void allocations_forget(uint64_t address, uint64_t size)
 {
-    if (!capsule_wanted())
+    if (!choice_wanted())
         return;
     pthread_mutex_lock(&lock);
     remove_overlapping(address, address + size);
@@ -125,12 +125,12 @@ uint64_t allocations_next(uint64_t from)
 
 void allocations_note_texture(uint64_t handle, bool alive)
 {
-    if (!capsule_wanted() || !handle)
+    if (!choice_wanted() || !handle)
         return;
     pthread_mutex_lock(&lock);
     uintptr_t users = (uintptr_t)map_remove(&textures, handle);
     if (alive || users > 1)
-        map_put(&textures, handle, (void *)(alive ? users + 1 : users - 1));
+        map_try_put(&textures, handle, (void *)(alive ? users + 1 : users - 1));
     pthread_mutex_unlock(&lock);
 }
 

@@ -2,14 +2,14 @@
 
 #include <dlfcn.h>
 
-#include "collector/collector.h"
+#include "collector/base/loader.h"
 
 struct capsule_calls capsule_calls;
 
 void calls_open(void)
 {
     void *handle = driver_handle();
-#define X(name) capsule_calls.name = (__typeof__(capsule_calls.name))collector_dlsym(handle, #name);
+#define X(name) capsule_calls.name = (__typeof__(capsule_calls.name))loader_dlsym(handle, #name);
     CAPSULE_CALLS(X)
 #undef X
     dlerror();

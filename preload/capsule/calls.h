@@ -2,7 +2,7 @@
 #ifndef KHOOK_PRELOAD_CAPSULE_CALLS_H
 #define KHOOK_PRELOAD_CAPSULE_CALLS_H
 
-#include "collector/driver.h"
+#include "collector/cuda/driver.h"
 
 #define CAPSULE_CALLS(X)    \
     X(cuGetErrorName)       \

@@ -3,40 +3,18 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collector/clock.h"
-#include "collector/collector.h"
-#include "collector/define.h"
-#include "collector/thread.h"
+#include "collector/base/clock.h"
+#include "collector/base/define.h"
+#include "collector/base/notice.h"
+#include "collector/base/state.h"
+#include "collector/tally/queue.h"
 #include "preload/capsule/calls.h"
 #include "preload/capsule/choice.h"
 #include "preload/capsule/draft.h"
 
-_Atomic bool capsule_armed;
-
 /* Held from capsule_begin() to capsule_end(). It guards the counts. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t skipped, taken, taken_in_graphs;
-
-static void start(void)
-{
-    const struct settings *settings = collector_settings();
-    if (!*settings->capture || !settings->capture_count)
-        return;
-    if (!driver.cuFuncGetParamInfo) {
-        collector_notice("not capturing: KHOOK_CAPTURE needs a driver for CUDA 12.4 or later");
-    } else if (choice_start(settings->capture)) {
-        calls_open();
-        define_fact("capture", settings->capture);
-        capsule_armed = true;
-    }
-}
-
-bool capsule_wanted(void)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start);
-    return capsule_armed;
-}
 
 /* Brackets khook's own use of the GPU, which is no part of the profile. */
 static void enter(struct capsule *capsule)
@@ -44,14 +22,14 @@ static void enter(struct capsule *capsule)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &capsule->cancel_state);
     capsule->capture_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
     DRIVER(cuThreadExchangeStreamCaptureMode, &capsule->capture_mode);
-    thread_own->depth++;
-    thread_own->own_work = true;
+    queue_own_thread->depth++;
+    queue_own_thread->own_work = true;
 }
 
 static void leave(struct capsule *capsule)
 {
-    thread_own->own_work = false;
-    thread_own->depth--;
+    queue_own_thread->own_work = false;
+    queue_own_thread->depth--;
     DRIVER(cuThreadExchangeStreamCaptureMode, &capsule->capture_mode);
     pthread_setcancelstate(capsule->cancel_state, NULL);
 }
@@ -59,7 +37,7 @@ static void leave(struct capsule *capsule)
 /* The stream may be waiting for something that this thread does only after the launch. */
 static bool wait_for_stream(struct capsule *capsule, const char *what)
 {
-    uint64_t deadline = clock_steady() + collector_settings()->capture_wait_ns;
+    uint64_t deadline = clock_steady() + state_settings()->capture_wait_ns;
     CUresult status;
     while ((status = CAPSULE_CALL(cuStreamQuery, capsule->call.stream)) == CUDA_ERROR_NOT_READY) {
         if (clock_steady() > deadline)
@@ -107,7 +85,7 @@ static bool save_inputs(struct capsule *capsule, const char *name)
 
 static void tell(const struct capsule *capsule, const char *outcome, const char *reason)
 {
-    collector_notice("%s (%.60s) %s: %s", capsule->id.text, capsule->strings ? capsule->strings : "", outcome, reason);
+    notice_tell("%s (%.60s) %s: %s", capsule->id.text, capsule->strings ? capsule->strings : "", outcome, reason);
 }
 
 /* A capsule without memory does not use up the count, since a later launch may give a whole one. */
@@ -115,8 +93,8 @@ static void count_attempt(const struct capsule *capsule)
 {
     if (capsule->in_graph)
         taken_in_graphs++;
-    else if (++taken >= collector_settings()->capture_count)
-        capsule_armed = false;
+    else if (++taken >= state_settings()->capture_count)
+        choice_armed = false;
 }
 
 /* Ends what enter() and capsule_begin() began. */
@@ -135,9 +113,9 @@ static void finish(struct capsule *capsule)
 
 static bool is_due(const struct capsule_call *call, const char *name, bool *in_graph)
 {
-    const struct settings *settings = collector_settings();
+    const struct settings *settings = state_settings();
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    if (!capsule_armed || !name || DRIVER(cuStreamIsCapturing, call->stream, &status))
+    if (!choice_armed || !name || DRIVER(cuStreamIsCapturing, call->stream, &status))
         return false;
     if (skipped < settings->capture_skip) {
         define_fact("capture_skipped", "1");
@@ -146,16 +124,16 @@ static bool is_due(const struct capsule_call *call, const char *name, bool *in_g
     }
     define_fact("capture_matched", "1");
     if (choice_is_collective(name)) {
-        collector_notice("%.60s is not captured: a collective needs its peers, and cannot be replayed alone", name);
+        notice_tell("%.60s is not captured: a collective needs its peers, and cannot be replayed alone", name);
         return false;
     }
-    *in_graph = status != CU_STREAM_CAPTURE_STATUS_NONE || collector_capturing();
+    *in_graph = status != CU_STREAM_CAPTURE_STATUS_NONE || state_capturing();
     return !*in_graph || taken_in_graphs < settings->capture_count;
 }
 
 static struct capsule *begin(const struct capsule_call *call)
 {
-    struct thread *thread = collector_recording() ? thread_get() : NULL;
+    struct thread *thread = state_recording() ? queue_thread() : NULL;
     /* While one thread makes a capsule, the launches of the others go on and are not taken. */
     if (!thread || thread->depth || !choice_matches(call->function, call->config) || pthread_mutex_trylock(&lock))
         return NULL;

@@ -3,15 +3,7 @@
 #ifndef KHOOK_PRELOAD_CAPSULE_CAPSULE_H
 #define KHOOK_PRELOAD_CAPSULE_CAPSULE_H
 
-#include <stdatomic.h>
-
-#include "collector/driver.h"
-
-/* Whether launches are still wanted: all that the launch path looks at while capture is off. */
-extern _Atomic bool capsule_armed;
-
-/* Reads the settings the first time, so call it only once CUDA has started. Code and memory are tracked while true. */
-bool capsule_wanted(void);
+#include "collector/cuda/driver.h"
 
 struct capsule_call {
     CUfunction function;

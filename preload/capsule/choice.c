@@ -1,18 +1,24 @@
 #include "preload/capsule/choice.h"
 
+#include <pthread.h>
 #include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collector/collector.h"
-#include "collector/kernel.h"
-#include "collector/limits.h"
+#include "collector/base/define.h"
+#include "collector/base/limits.h"
+#include "collector/base/notice.h"
+#include "collector/base/state.h"
+#include "collector/cuda/kernel.h"
 #include "common/capsule.h"
+#include "preload/capsule/calls.h"
 
 #define LEAST_ID_DIGITS 3
 #define USUAL_ID_DIGITS 7
 
 enum verdict { UNASKED, WANTED, UNWANTED };
+
+_Atomic bool choice_armed;
 
 static regex_t pattern;
 static uint64_t id;
@@ -44,26 +50,48 @@ static bool take_grid(char *text)
     return !*at;
 }
 
-bool choice_start(const char *text)
+/* False, after saying why, when the text is neither an ID nor a regular expression. */
+static bool read_pattern(const char *text)
 {
-    char own[sizeof collector_settings()->capture], why[100] = "a grid is written @X,Y,Z";
+    char own[sizeof state_settings()->capture], why[100] = "a grid is written @X,Y,Z";
     snprintf(own, sizeof own, "%s", text);
     int status = take_grid(own) ? regcomp(&pattern, own, REG_EXTENDED | REG_NOSUB) : -1;
     if (status > 0)
         regerror(status, &pattern, why, sizeof why);
     if (status) {
-        collector_notice("not capturing: KHOOK_CAPTURE=%s is neither an ID nor a regular expression (%s)", text, why);
+        notice_tell("not capturing: KHOOK_CAPTURE=%s is neither an ID nor a regular expression (%s)", text, why);
         return false;
     }
     /* "kadd" may be an ID or a name, so it is tried as both. */
     id_digits = digits_of_id(own, 'k');
     id = id_digits ? strtoull(own + 1, NULL, 16) : 0;
     if (digits_of_id(own, 'o') >= USUAL_ID_DIGITS)
-        collector_notice(
+        notice_tell(
             "KHOOK_CAPTURE=%s is an operator's ID, which only 'khook run --capture' can look up, in the latest run; "
             "'khook show %s' lists the IDs of its kernels",
             own, own);
     return true;
+}
+
+static void start(void)
+{
+    const struct settings *settings = state_settings();
+    if (!*settings->capture || !settings->capture_count)
+        return;
+    if (!driver.cuFuncGetParamInfo) {
+        notice_tell("not capturing: KHOOK_CAPTURE needs a driver for CUDA 12.4 or later");
+    } else if (read_pattern(settings->capture)) {
+        calls_open();
+        define_fact("capture", settings->capture);
+        choice_armed = true;
+    }
+}
+
+bool choice_wanted(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, start);
+    return choice_armed;
 }
 
 bool choice_is_kernel(CUfunction function)

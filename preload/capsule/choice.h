@@ -1,12 +1,18 @@
-/* Which launches KHOOK_CAPTURE asks for. Any thread, after choice_start(). */
+/* Which launches KHOOK_CAPTURE asks for. Any thread. */
 #ifndef KHOOK_PRELOAD_CAPSULE_CHOICE_H
 #define KHOOK_PRELOAD_CAPSULE_CHOICE_H
 
-#include "collector/driver.h"
+#include <stdatomic.h>
 
-/* False, after saying why, when the text is neither an ID nor a regular expression. */
-bool choice_start(const char *text);
+#include "collector/cuda/driver.h"
 
+/* Whether launches are still wanted: all that the launch path looks at while capture is off. */
+extern _Atomic bool choice_armed;
+
+/* Reads the settings the first time, so call it only once CUDA has started. Code and memory are tracked while true. */
+bool choice_wanted(void);
+
+/* Only while armed. */
 bool choice_matches(CUfunction function, const CUlaunchConfig *config);
 
 /* A launch's handle is a CUfunction or a CUkernel, and each family of queries refuses the other's. */

@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "collector/map.h"
+#include "common/map.h"
 #include "preload/capsule/calls.h"
-#include "preload/capsule/capsule.h"
 #include "preload/capsule/choice.h"
 
 /* A function lies in a kernel or a module, and either of those in a library. */
@@ -39,14 +38,14 @@ static void keep(void *handle, bool is_library, struct image image, void *copy)
     pthread_mutex_lock(&lock);
     map_remove(&owners, (uintptr_t)handle);
     discard(map_remove(&codes, (uintptr_t)handle));
-    if (code && !map_put(&codes, (uintptr_t)handle, code))
+    if (code && !map_try_put(&codes, (uintptr_t)handle, code))
         discard(code);
     pthread_mutex_unlock(&lock);
 }
 
 void code_note_image(void *handle, bool is_library, const void *loaded)
 {
-    if (!capsule_wanted())
+    if (!choice_wanted())
         return;
     struct image image = image_measure(loaded);
     char *copy = NULL;
@@ -61,7 +60,7 @@ void code_note_image(void *handle, bool is_library, const void *loaded)
 
 void code_note_file(void *handle, bool is_library, const char *path)
 {
-    if (!capsule_wanted())
+    if (!choice_wanted())
         return;
     struct stat status;
     struct image image = {0};
@@ -77,7 +76,7 @@ void code_note_file(void *handle, bool is_library, const char *path)
 
 void code_note_unload(const void *handle)
 {
-    if (!capsule_wanted())
+    if (!choice_wanted())
         return;
     pthread_mutex_lock(&lock);
     discard(map_remove(&codes, (uintptr_t)handle));
@@ -86,11 +85,11 @@ void code_note_unload(const void *handle)
 
 void code_note_owner(const void *handle, void *owner)
 {
-    if (!capsule_wanted() || handle == owner)
+    if (!choice_wanted() || handle == owner)
         return;
     pthread_mutex_lock(&lock);
     discard(map_remove(&codes, (uintptr_t)handle));
-    map_put(&owners, (uintptr_t)handle, owner);
+    map_try_put(&owners, (uintptr_t)handle, owner);
     pthread_mutex_unlock(&lock);
 }
 
@@ -120,7 +119,7 @@ static void add_variable(void *context, const char *name, size_t length)
 
 void code_note_variable(const void *handle, const char *name)
 {
-    if (!capsule_wanted())
+    if (!choice_wanted())
         return;
     pthread_mutex_lock(&lock);
     struct code *code = find(handle);

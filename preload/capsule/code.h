@@ -3,7 +3,7 @@
 #ifndef KHOOK_PRELOAD_CAPSULE_CODE_H
 #define KHOOK_PRELOAD_CAPSULE_CODE_H
 
-#include "collector/driver.h"
+#include "collector/cuda/driver.h"
 #include "preload/capsule/image.h"
 
 struct code {

@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collector/arguments.h"
-#include "collector/collector.h"
+#include "collector/base/state.h"
+#include "collector/launch/arguments.h"
 #include "preload/capsule/allocations.h"
 #include "preload/capsule/calls.h"
 #include "preload/capsule/choice.h"
@@ -19,6 +19,12 @@ bool draft_fail(struct capsule *capsule, const char *format, ...)
     vsnprintf(capsule->failure, sizeof capsule->failure, format, arguments);
     va_end(arguments);
     return false;
+}
+
+CUresult draft_read(struct capsule *capsule, uint64_t address, size_t size)
+{
+    CUresult status = CAPSULE_CALL(cuMemcpyAsync, (uintptr_t)capsule->block, address, size, capsule->call.stream);
+    return status ? status : CAPSULE_CALL(cuStreamSynchronize, capsule->call.stream);
 }
 
 static bool add_string(struct capsule *capsule, const char *text, uint32_t *offset)
@@ -156,7 +162,7 @@ static bool is_saved(const struct capsule *capsule, uint64_t pointer)
 /* The padding of a struct may hold a stale pointer, to memory that this device cannot read. */
 static bool can_read(struct capsule *capsule, const struct capsule_region *region)
 {
-    return capsule->in_graph || store_read(capsule, region->address, 1) == CUDA_SUCCESS;
+    return capsule->in_graph || draft_read(capsule, region->address, 1) == CUDA_SUCCESS;
 }
 
 static bool add_all_allocations(struct capsule *capsule)
@@ -183,7 +189,7 @@ static int by_place(const void *a, const void *b)
 
 bool draft_find_memory(struct capsule *capsule)
 {
-    if (collector_settings()->capture_memory == CAPTURE_ALL && !add_all_allocations(capsule))
+    if (state_settings()->capture_memory == CAPTURE_ALL && !add_all_allocations(capsule))
         return false;
     /* Pointers are aligned in the argument bytes, inside structs and tensor maps too. */
     for (uint32_t at = 0; at + 8 <= capsule->header.argument_size; at += 8) {

@@ -34,6 +34,9 @@ struct capsule {
 /* Always false. */
 bool draft_fail(struct capsule *capsule, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Copies from any kind of memory, in the launch's stream, and waits for it. */
+CUresult draft_read(struct capsule *capsule, uint64_t address, size_t size);
+
 /* The kernel, its geometry, attributes and arguments. */
 bool draft_describe(struct capsule *capsule, const char *name);
 
@@ -51,8 +54,5 @@ bool store_outputs(struct capsule *capsule);
 /* Writes the launch, and gives the folder its name. */
 bool store_commit(struct capsule *capsule);
 void store_discard(struct capsule *capsule);
-
-/* Copies from any kind of memory, in the launch's stream, and waits for it. */
-CUresult store_read(struct capsule *capsule, uint64_t address, size_t size);
 
 #endif

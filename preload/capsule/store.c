@@ -9,8 +9,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "collector/collector.h"
-#include "collector/define.h"
+#include "collector/base/define.h"
+#include "collector/base/state.h"
+#include "collector/life/collector.h"
 #include "preload/capsule/calls.h"
 #include "preload/capsule/draft.h"
 
@@ -24,7 +25,7 @@ static bool fail_to_write(struct capsule *capsule)
 static bool is_under_cap(struct capsule *capsule, uint64_t more)
 {
     uint64_t total = capsule->written + more;
-    return total <= collector_settings()->capture_bytes ||
+    return total <= state_settings()->capture_bytes ||
            draft_fail(capsule, "it needs at least %" PRIu64 " MiB, more than KHOOK_CAPTURE_SIZE allows",
                       (total + MEBIBYTE - 1) / MEBIBYTE);
 }
@@ -95,19 +96,13 @@ bool store_open(struct capsule *capsule, const struct image *image)
     return write_file(capsule, capsule_image_file(image->kind), image->bytes, image->size);
 }
 
-CUresult store_read(struct capsule *capsule, uint64_t address, size_t size)
-{
-    CUresult status = CAPSULE_CALL(cuMemcpyAsync, (uintptr_t)capsule->block, address, size, capsule->call.stream);
-    return status ? status : CAPSULE_CALL(cuStreamSynchronize, capsule->call.stream);
-}
-
 /* With no file, it only finds the checksum. */
 static bool copy_region(struct capsule *capsule, const struct capsule_region *region, int file, uint64_t *checksum)
 {
     *checksum = 0;
     for (uint64_t at = 0; at < region->size; at += CAPSULE_BLOCK) {
         size_t size = capsule_block_size(region->size, at);
-        CUresult status = store_read(capsule, region->address + at, size);
+        CUresult status = draft_read(capsule, region->address + at, size);
         if (status)
             return draft_fail(capsule, "cannot read byte %" PRIu64 " of the %" PRIu64 " at %#" PRIx64 ": %s", at,
                               region->size, region->address, calls_error(status));

@@ -2,7 +2,7 @@
 #ifndef KHOOK_PRELOAD_LIBRARIES_ARGUMENTS_H
 #define KHOOK_PRELOAD_LIBRARIES_ARGUMENTS_H
 
-#include "collector/values.h"
+#include "collector/launch/values.h"
 
 struct library_constant {
     int value;

@@ -1,7 +1,7 @@
 /* Other users of CUPTI. It has one owner, and the program's own profiler comes first: khook lets go before the first
  * call by which one takes it. */
-#include "collector/cupti_types.h"
-#include "collector/timer.h"
+#include "collector/cuda/cupti_types.h"
+#include "collector/timer/timer.h"
 #include "preload/libraries/wrapper.h"
 
 static const struct library RIVAL_LIBRARY = {"libcupti", 12, 13, SOURCE_KERNEL, {NULL}};

@@ -256,7 +256,7 @@ LIBRARY_WRAP(DNN, cudnnBackendSetAttribute,
         return DNN_ABSENT;
     cudnnStatus_t status = LIBRARY_REAL(cudnnBackendSetAttribute)(descriptor, attribute, type, count, elements);
     int saved_errno = errno;
-    if (status == CUDNN_STATUS_SUCCESS && count > 0 && elements && collector_settings()->shapes)
+    if (status == CUDNN_STATUS_SUCCESS && count > 0 && elements && state_settings()->shapes)
         note_change(&(struct change){descriptor, attribute, type, count, elements});
     errno = saved_errno;
     return status;
@@ -270,7 +270,7 @@ LIBRARY_WRAP(DNN, cudnnBackendGetAttribute,
     if (!target)
         return DNN_ABSENT;
     cudnnStatus_t status = LIBRARY_REAL(cudnnBackendGetAttribute)(descriptor, attribute, type, room, count, elements);
-    if (status != CUDNN_STATUS_SUCCESS || !passes_graph(attribute) || !elements || !collector_settings()->shapes)
+    if (status != CUDNN_STATUS_SUCCESS || !passes_graph(attribute) || !elements || !state_settings()->shapes)
         return status;
     int saved_errno = errno;
     const struct dnn_shadow *from = dnn_shadow_find(descriptor);

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collector/scope.h"
+#include "collector/launch/scope.h"
 
 enum { BUCKETS = 1024, MAX_OPERATIONS = 48, MAX_ARGUMENTS = 64, MAX_WORDS = 512, NAME_SIZE = 24 };
 

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/base/loader.h"
 #include "preload/libraries/wrapper.h"
 
 /* The linker gathers an entry for each LIBRARY_WRAP between these. */
@@ -53,7 +54,7 @@ static const char *after_stem(const struct library *library, const void *address
 
 static void *look_up(void *handle, const char *name, const char *version)
 {
-    void *found = version ? dlvsym(handle, name, version) : collector_dlsym(handle, name);
+    void *found = version ? dlvsym(handle, name, version) : loader_dlsym(handle, name);
     return module_holds(module_span_around((const void *)look_up), found) ? NULL : found;
 }
 

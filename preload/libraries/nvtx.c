@@ -1,22 +1,17 @@
-/* Receives NVTX ranges. Each module that uses NVTX asks getenv() for the path of a tool, loads it, and lets it fill in
- * a table of functions. khook answers that one question itself instead of setting the variable: the environment stays
- * as it was, a child that drops LD_PRELOAD does not load khook after all, a tool that is named there keeps NVTX, and a
- * library whose constructor runs before khook's is seen too. */
-#include <dlfcn.h>
+/* Receives NVTX ranges. Each module that uses NVTX loads the tool that nvtx_getenv.c names, and lets it fill in a table
+ * of functions. */
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
 
-#include "collector/collector.h"
-#include "collector/range.h"
+#include "collector/launch/range.h"
+#include "collector/site/range_names.h"
 #include "common/hash.h"
 
 #define EXPORTED __attribute__((visibility("default")))
-
-static const char VARIABLE[] = "NVTX_INJECTION64_PATH";
 
 /* These libraries put a range around each of their calls. khook shows those calls as operators, and the ranges would
  * take the GPU time away from the program's own innermost range. */
@@ -233,53 +228,4 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t export_table)
             *table[CALLBACKS[i].id] = CALLBACKS[i].function;
     }
     return 1;
-}
-
-/* Allocators and sanitizers call getenv() while they start, so until NVTX asks, nothing below calls into libc. */
-
-static char *(*_Atomic next_getenv)(const char *name);
-
-__attribute__((constructor)) static void find_next_getenv(void)
-{
-    next_getenv = (char *(*)(const char *))collector_dlsym(RTLD_NEXT, "getenv");
-}
-
-/* What follows `prefix` in `text`, or NULL. */
-static const char *after_prefix(const char *text, const char *prefix)
-{
-    for (; *prefix; text++, prefix++) {
-        if (*text != *prefix)
-            return NULL;
-    }
-    return text;
-}
-
-static char *search_environment(const char *name)
-{
-    for (char **entry = environ; *name && entry && *entry; entry++) {
-        const char *rest = after_prefix(*entry, name);
-        if (rest && *rest == '=')
-            return (char *)rest + 1;
-    }
-    return NULL;
-}
-
-static char *choose_tool(char *named)
-{
-    Dl_info self;
-    if (!dladdr((void *)choose_tool, &self))
-        return named;
-    if (!named || !*named)
-        return (char *)self.dli_fname;
-    if (strcmp(basename(named), basename(self.dli_fname)) != 0)
-        collector_notice("NVTX ranges are not recorded: %s gives them to %s", VARIABLE, named);
-    return named;
-}
-
-EXPORTED char *getenv(const char *name)
-{
-    char *(*next)(const char *) = next_getenv;
-    char *value = next ? next(name) : search_environment(name);
-    const char *rest = after_prefix(name, VARIABLE);
-    return rest && !*rest ? choose_tool(value) : value;
 }

@@ -9,9 +9,9 @@
 
 #include <errno.h>
 
-#include "collector/collector.h"
-#include "collector/module.h"
-#include "collector/scope.h"
+#include "collector/base/module.h"
+#include "collector/base/state.h"
+#include "collector/launch/scope.h"
 #include "preload/libraries/arguments.h"
 
 #define LIBRARY_MAX_QUERIES 8
@@ -57,7 +57,7 @@ extern __thread const struct library_call *library_outermost;
 
 static inline bool library_describing(void)
 {
-    return collector_describing() && !library_outermost && collector_settings()->shapes;
+    return state_describing() && !library_outermost && state_settings()->shapes;
 }
 
 static inline void library_close(const struct library_call *call)

@@ -3,7 +3,7 @@
 #include <dlfcn.h>
 #include <string.h>
 
-#include "collector/collector.h"
+#include "collector/base/loader.h"
 
 struct cpython py;
 
@@ -22,7 +22,7 @@ bool cpython_load(void)
 {
     static bool loaded;
     for (size_t i = 0; !loaded && i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = collector_dlsym(RTLD_DEFAULT, symbols[i].name);
+        void *address = loader_dlsym(RTLD_DEFAULT, symbols[i].name);
         if (!address) {
             dlerror();
             return false;

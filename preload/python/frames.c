@@ -1,11 +1,13 @@
 #include "preload/python/frames.h"
 
 #include <dlfcn.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
-#include "collector/collector.h"
-#include "collector/define.h"
-#include "collector/stack.h"
+#include "collector/base/define.h"
+#include "collector/base/loader.h"
+#include "collector/base/notice.h"
+#include "collector/site/stack.h"
 #include "preload/python/cpython.h"
 #include "preload/python/peek.h"
 
@@ -187,7 +189,7 @@ static bool matches_published(const struct layout *candidate)
 {
     if (!candidate->published[0])
         return true;
-    const uint64_t *words = collector_dlsym(RTLD_DEFAULT, "_PyRuntime");
+    const uint64_t *words = loader_dlsym(RTLD_DEFAULT, "_PyRuntime");
     if (!words || memcmp(words, "xdebugpy", 8) != 0 || words[PUBLISHED_FREE_THREADED])
         return false;
     for (int i = 0; i < OFFSETS; i++)
@@ -203,7 +205,7 @@ bool frames_load(void)
     for (size_t i = 0; !layout && i < sizeof layouts / sizeof *layouts; i++) {
         if (layouts[i].minor != minor || !matches_published(&layouts[i]))
             continue;
-        is_finalizing = collector_dlsym(RTLD_DEFAULT, minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing");
+        is_finalizing = loader_dlsym(RTLD_DEFAULT, minor >= 13 ? "Py_IsFinalizing" : "_Py_IsFinalizing");
         layout = is_finalizing ? &layouts[i] : NULL;
     }
     return layout != NULL;
@@ -216,6 +218,6 @@ void frames_start(void)
         return;
     }
     const char *version = py.Py_GetVersion();
-    collector_notice("no Python stacks: khook reads those of CPython 3.10 to 3.14 with the GIL, and this is %.*s%s",
-                     (int)strcspn(version, " "), version, strstr(version, "free-threading") ? ", free-threaded" : "");
+    notice_tell("no Python stacks: khook reads those of CPython 3.10 to 3.14 with the GIL, and this is %.*s%s",
+                (int)strcspn(version, " "), version, strstr(version, "free-threading") ? ", free-threaded" : "");
 }

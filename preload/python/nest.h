@@ -6,7 +6,7 @@
 #ifndef KHOOK_PRELOAD_PYTHON_NEST_H
 #define KHOOK_PRELOAD_PYTHON_NEST_H
 
-#include "collector/scope.h"
+#include "collector/launch/scope.h"
 
 /* As scope_open() and scope_close(). Close each operator on its own thread, even when NULL was returned. */
 struct values *nest_open(enum format_source source, const void *token, uint32_t signature, scope_describe describe);

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collector/collector.h"
-#include "collector/define.h"
+#include "collector/base/define.h"
+#include "collector/base/state.h"
 #include "preload/python/cpython.h"
 #include "preload/python/frames.h"
 #include "preload/python/torch.h"
@@ -111,7 +111,7 @@ static void collector_changed(bool describing)
     if (describing && !looked_for_python) {
         looked_for_python = true;
         /* A program that embeds Python may have loaded it after the constructor ran. */
-        if (collector_settings()->stacks != STACKS_OFF && cpython_load())
+        if (state_settings()->stacks != STACKS_OFF && cpython_load())
             frames_start();
     }
     if (describing && !torch_is_imported)
@@ -125,6 +125,6 @@ __attribute__((constructor)) static void python_start(void)
     int saved = errno;
     if (PySys_AddAuditHook && cpython_load())
         PySys_AddAuditHook(audit, NULL);
-    collector_listen(collector_changed);
+    state_listen(collector_changed);
     errno = saved;
 }

@@ -5,7 +5,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "collector/collector.h"
+#include "collector/base/notice.h"
+#include "collector/base/state.h"
 #include "preload/python/frames.h"
 #include "preload/python/nest.h"
 #include "preload/python/torch_origin.h"
@@ -49,7 +50,7 @@ void torch_started(const void *record)
             torch_write_arguments(values, top_of(inputs, summary.argument_count), schema, summary);
     } else if (!torch_abi.record_is_async(record)) {
         /* An asynchronous range lasts until a collective completes, and encloses nothing. */
-        uint32_t signature = collector_started() ? torch_range_signature(torch_abi.record_name(record)) : 0;
+        uint32_t signature = state_started() ? torch_range_signature(torch_abi.record_name(record)) : 0;
         struct values *values = nest_begin_range(record, signature, has_tensor(inputs));
         if (values)
             torch_write_values(values, inputs);
@@ -91,10 +92,10 @@ static void torch_ended(const void *record, void *context)
 void torch_follow_collector(void)
 {
     /* In a forked child the lock may be held for ever, and at exit PyTorch's own lists may be gone. */
-    if (!torch_attached() || !collector_started())
+    if (!torch_attached() || !state_started())
         return;
     pthread_mutex_lock(&callback_lock);
-    bool wanted = collector_describing() && collector_settings()->shapes;
+    bool wanted = state_describing() && state_settings()->shapes;
     if (wanted && !callback_handle) {
         callback_handle = torch_abi.add_callback((struct torch_callback){
             .start = (void (*)(void))torch_start,
@@ -135,16 +136,16 @@ void torch_attach(bool in_python)
 {
     const char *path = NULL;
     int untried = UNTRIED;
-    if (atomic_load(&state) != UNTRIED || !collector_settings()->shapes || !dl_iterate_phdr(find_libtorch, &path) ||
+    if (atomic_load(&state) != UNTRIED || !state_settings()->shapes || !dl_iterate_phdr(find_libtorch, &path) ||
         !atomic_compare_exchange_strong(&state, &untried, TRIED))
         return;
     void *library = dlopen(path, RTLD_NOLOAD | RTLD_LAZY);
     const char *unexpected = library ? torch_probe(library) : "the library's path";
     if (unexpected) {
         dlerror();
-        collector_notice("PyTorch's operators are not named: khook supports 2.4 and later, and here %s is not as it "
-                         "expects",
-                         unexpected);
+        notice_tell("PyTorch's operators are not named: khook supports 2.4 and later, and here %s is not as it "
+                    "expects",
+                    unexpected);
         return;
     }
     if (in_python)

@@ -5,7 +5,7 @@
 #include <link.h>
 #include <stdlib.h>
 
-#include "collector/collector.h"
+#include "collector/base/loader.h"
 #include "common/hash.h"
 #include "preload/python/frames.h"
 #include "preload/python/peek.h"
@@ -84,12 +84,12 @@ struct registration {
 
 void torch_origin_listen(void *library)
 {
-    void *(*dispatcher)(void) = collector_dlsym(library, "_ZN3c1010Dispatcher13realSingletonEv");
+    void *(*dispatcher)(void) = loader_dlsym(library, "_ZN3c1010Dispatcher13realSingletonEv");
     /* The std::unique_ptr is passed by address. */
     struct registration (*add)(void *, const void **) =
-        collector_dlsym(library, "_ZN3c1010Dispatcher23addRegistrationListenerESt10unique_ptrINS_"
-                                 "22OpRegistrationListenerESt14default_deleteIS2_EE");
-    void *table = collector_dlsym(library, "_ZTVN3c1022OpRegistrationListenerE");
+        loader_dlsym(library, "_ZN3c1010Dispatcher23addRegistrationListenerESt10unique_ptrINS_"
+                              "22OpRegistrationListenerESt14default_deleteIS2_EE");
+    void *table = loader_dlsym(library, "_ZTVN3c1022OpRegistrationListenerE");
     dlerror();
     Dl_info info;
     const ElfW(Sym) *symbol = NULL;

@@ -2,7 +2,7 @@
  * one. The operators are called through PyTorch's C interface for compiled models, which lets no exception out. */
 #include <string.h>
 
-#include "collector/collector.h"
+#include "collector/base/loader.h"
 #include "preload/python/torch_abi.h"
 
 #define RECORD_SEARCHED 448
@@ -282,7 +282,7 @@ static const char *learn(void *tensors[TENSORS])
 const char *torch_probe(void *library)
 {
     for (size_t i = 0; i < sizeof symbols / sizeof *symbols; i++) {
-        void *address = collector_dlsym(library, symbols[i].name);
+        void *address = loader_dlsym(library, symbols[i].name);
         if (!address)
             return symbols[i].name;
         memcpy(symbols[i].slot, &address, sizeof address);

@@ -2,7 +2,7 @@
 
 #include <stdatomic.h>
 
-#include "collector/scope.h"
+#include "collector/launch/scope.h"
 #include "preload/python/torch_abi.h"
 #include "preload/python/torch_origin.h"
 #include "preload/python/torch_schema.h"

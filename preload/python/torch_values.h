@@ -3,7 +3,7 @@
 #ifndef KHOOK_PRELOAD_PYTHON_TORCH_VALUES_H
 #define KHOOK_PRELOAD_PYTHON_TORCH_VALUES_H
 
-#include "collector/values.h"
+#include "collector/launch/values.h"
 #include "preload/python/torch_abi.h"
 #include "preload/python/torch_schema.h"
 

@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-#include "collector/collector.h"
+#include "collector/base/notice.h"
+#include "collector/base/state.h"
 #include "common/embed.h"
 #include "preload/python/frames.h"
 #include "preload/python/nest.h"
@@ -133,7 +134,7 @@ static PyObject *host_enter(PyObject *self, PyObject *const *given, ssize_t coun
     (void)count;
     PyObject *arguments = given[0], *slots = py.PyTuple_GetItem(given[1], 1);
     uint32_t signature = (uint32_t)integer_of(py.PyTuple_GetItem(given[1], 0));
-    if (!signature || launch_count == MAX_LAUNCHES || !collector_describing() || !collector_settings()->shapes)
+    if (!signature || launch_count == MAX_LAUNCHES || !state_describing() || !state_settings()->shapes)
         return none();
     launches[launch_count++] = arguments;
     struct values *values = nest_open(SOURCE_TRITON, arguments, signature, NULL);
@@ -185,7 +186,7 @@ static PyObject *host_notice(PyObject *self, PyObject *const *given, ssize_t cou
 {
     (void)self;
     (void)count;
-    collector_notice("%.300s", cpython_text(given[0]) ?: "the Triton adapter failed");
+    notice_tell("%.300s", cpython_text(given[0]) ?: "the Triton adapter failed");
     return none();
 }
 
@@ -239,7 +240,7 @@ static bool load_shim(void)
 
 bool triton_call_shim(const char *function, PyObject *value)
 {
-    if (!collector_settings()->shapes)
+    if (!state_settings()->shapes)
         return true;
     py.Py_IncRef(value);
     PyObject *result = NULL;
@@ -249,6 +250,6 @@ bool triton_call_shim(const char *function, PyObject *value)
     py.Py_DecRef(result);
     if (result)
         return true;
-    collector_notice("some Triton kernels show only raw arguments: %s failed with this Triton or PyTorch", function);
+    notice_tell("some Triton kernels show only raw arguments: %s failed with this Triton or PyTorch", function);
     return cpython_forgive();
 }

@@ -1,28 +1,14 @@
-/* A hash map from 64-bit keys to pointers; zeros are an empty one. Anything longer is keyed by its hash, and two
- * things with the same 64-bit hash count as one. One thread. */
+/* The command's ways into common/map.h, which end the process when there is no memory. One thread. */
 #ifndef KHOOK_REPORT_BASE_MAP_H
 #define KHOOK_REPORT_BASE_MAP_H
 
-#include <stdbool.h>
-
 #include "common/hash.h"
+#include "common/map.h"
 
-struct map_entry {
-    uint64_t key;
-    void *value; /* NULL in an empty entry */
-};
-
-struct map {
-    struct map_entry *entries;
-    size_t count, capacity;
-};
-
-void *map_get(const struct map *map, uint64_t key);
 /* Adds or replaces. `value` is not NULL. */
 void map_put(struct map *map, uint64_t key, const void *value);
 /* The map as a set: true if the key is new. */
 bool map_add(struct map *map, uint64_t key);
-void map_free(struct map *map);
 
 /* NULL hashes as the empty string. */
 static inline uint64_t hash_text(uint64_t hash, const char *text)

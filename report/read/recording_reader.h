@@ -9,6 +9,8 @@
 /* Of operators and of ranges; what lies further out is left out. */
 #define READER_MAX_DEPTH 512
 
+#define READER_UNKNOWN_KERNEL "(unknown kernel)"
+
 /* A definition and what was made of it. */
 struct definition {
     const struct record *record;
@@ -28,6 +30,8 @@ struct reader {
     struct arena arena;
 };
 
+/* Lets reader_find() find this definition. */
+void reader_index(struct reader *reader, const struct record *record);
 struct definition *reader_find(struct reader *reader, enum format_type type, uint32_t number);
 const char *reader_string(struct reader *reader, uint32_t number);
 

@@ -1,8 +1,8 @@
 /* The union of intervals that arrive out of order, against a bitmap of the same. */
 #include <stdlib.h>
 
-#include "collector/busy.h"
-#include "collector/pages.h"
+#include "collector/disk/pages.h"
+#include "collector/tally/busy.h"
 #include "tests/unit/seeded.h"
 
 #define ORIGIN 1700000000000000000ULL

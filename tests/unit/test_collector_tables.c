@@ -1,11 +1,11 @@
 /* The map, the histogram's buckets, the definitions and the interning of operators. */
 #include <stdlib.h>
 
-#include "collector/define.h"
-#include "collector/limits.h"
-#include "collector/map.h"
-#include "collector/operator.h"
-#include "collector/values.h"
+#include "collector/base/define.h"
+#include "collector/base/limits.h"
+#include "collector/launch/values.h"
+#include "collector/site/operator.h"
+#include "common/map.h"
 #include "tests/unit/seeded.h"
 
 static void map_agrees_with_an_array(void **state)
@@ -21,14 +21,14 @@ static void map_agrees_with_an_array(void **state)
         void *value = seeded_next(&seed) % 100 < step / 10000 % 2 * 60 + 20 ? &values[step % KEYS] : NULL;
         assert_ptr_equal(map_get(&map, key << 12), expected[key]);
         if (value)
-            assert_true(map_put(&map, key << 12, value));
+            assert_true(map_try_put(&map, key << 12, value));
         else
             assert_ptr_equal(map_remove(&map, key << 12), expected[key]);
         count += (size_t)(!!value - !!expected[key]);
         expected[key] = value;
         assert_int_equal(map.count, count);
     }
-    free(map.slots);
+    map_free(&map);
 }
 
 static void buckets_are_ordered_and_good_to_five_percent(void **state)

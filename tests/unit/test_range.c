@@ -7,14 +7,17 @@
 #include <cmocka.h>
 #include <stdio.h>
 
-#include "collector/collector.h"
-#include "collector/define.h"
-#include "collector/range.h"
+#include "collector/base/clock.h"
+#include "collector/base/define.h"
+#include "collector/base/state.h"
+#include "collector/launch/range.h"
+#include "collector/site/site.h"
+#include "collector/tally/queue.h"
 #include "report/base/buffer.h"
 #include "report/base/map.h"
 #include "report/base/memory.h"
 
-_Atomic uint32_t collector_state = COLLECTOR_STARTED | COLLECTOR_RECORDING;
+_Atomic uint32_t state_word = STATE_STARTED | STATE_RECORDING;
 
 static struct map numbers;
 static VECTOR(struct format_range) ranges;
@@ -46,10 +49,29 @@ bool define_has_room(enum format_type type)
     return type == FORMAT_RANGE;
 }
 
-void collector_range_ended(uint32_t range, uint64_t start, uint64_t end)
+__thread struct thread *queue_own_thread;
+static struct thread only_thread;
+
+struct thread *queue_create_thread(void)
 {
-    assert_true(range && start && end);
+    return &only_thread;
+}
+
+void queue_make_room(struct thread *thread)
+{
+    for (; thread->tail != thread->head; thread->tail++) {
+        const struct entry *entry = &thread->queue[thread->tail % QUEUE_SIZE];
+        assert_true(entry->site && entry->time && entry->end);
+    }
+}
+
+/* Only a range that ends asks for a site. */
+uint32_t site_intern(const struct format_site *site, enum site_stacks stacks)
+{
+    (void)stacks;
+    queue_make_room(&only_thread);
     ended++;
+    return site->range;
 }
 
 /* The result lasts until the next call. */
@@ -138,8 +160,8 @@ static void only_the_later_ranges(void **state)
 {
     (void)state;
     range_push(NULL, "early");
-    uint64_t time = collector_now() + 1;
-    while (collector_now() < time)
+    uint64_t time = clock_now() + 1;
+    while (clock_now() < time)
         continue;
     assert_int_equal(range_opened_since(time), 0);
     range_push(NULL, "late");
@@ -153,11 +175,11 @@ static void nothing_is_defined_before_cuda_starts(void **state)
 {
     (void)state;
     size_t defined = strings.count;
-    uint32_t before = atomic_exchange(&collector_state, 0);
+    uint32_t before = atomic_exchange(&state_word, 0);
     range_push(NULL, "idle");
     range_end(range_start(NULL, "idle"));
     range_pop(NULL);
-    collector_state = before;
+    state_word = before;
     assert_int_equal(strings.count, defined);
 }
 

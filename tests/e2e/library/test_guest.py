@@ -26,7 +26,7 @@ COMMANDS = {
     "ls": ["ls", "-a", ROOT / "common", "missing"],
     "bash": ["bash", "-c", "echo a | tr a b; (exit 3); echo $?; missing; exec sh -c 'exit 7'"],
     "git": ["git", "hash-object", ROOT / "Makefile"],
-    "gcc": ["gcc", "-S", "-o", "-", f"-I{ROOT}", ROOT / "collector/map.c"],
+    "gcc": ["gcc", "-S", "-o", "-", f"-I{ROOT}", ROOT / "common/map.c"],
     "python": [sys.executable, "-c", PROBE],
     "killed": ["sh", "-c", "kill -TERM $$"],
 }

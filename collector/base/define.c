@@ -1,0 +1,231 @@
+#include "collector/base/define.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "collector/base/limits.h"
+#include "collector/base/memory.h"
+
+/* Each type has a share of its own, so that a flood of one cannot keep out the others. */
+static const struct share {
+    uint32_t count, bytes;
+} shares[] = {
+    [FORMAT_STRING] = {98304, 14 << 20},
+    [FORMAT_FACT] = {256, 256 << 10},
+    [FORMAT_NOTICE] = {LIMIT_NOTICES, 64 << 10},
+    [FORMAT_DEVICE] = {256, 64 << 10},
+    [FORMAT_SIGNATURE] = {16384, 2 << 20},
+    [FORMAT_OPERATOR] = {LIMIT_OPERATORS, 14 << 20},
+    [FORMAT_OUTPUTS] = {49152, 3 << 20},
+    [FORMAT_RANGE] = {65536, 3 << 20},
+    [FORMAT_STACK] = {32768, 8 << 20},
+    [FORMAT_KERNEL] = {LIMIT_KERNELS, 1 << 20},
+    [FORMAT_GRAPH] = {8192, 1 << 20},
+    [FORMAT_SITE] = {LIMIT_SITES, 12 << 20},
+    [DEFINE_PLACE] = {LIMIT_PLACES, 1},
+};
+#define TYPES (sizeof shares / sizeof *shares)
+
+struct slot {
+    _Atomic uint64_t key;
+    _Atomic uint32_t number;
+};
+
+/* An outgrown table stays mapped but is emptied: a reader that is still in it misses, and asks again under the lock.
+ * The size is kept in the pointer's low bits, so that the two change together. */
+static _Atomic uintptr_t table;
+#define TABLE_BITS(word) ((word)&63)
+#define TABLE_SLOTS(word) ((struct slot *)((word) & ~(uintptr_t)63))
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static size_t keys;
+static _Atomic uint32_t counts[TYPES], bytes[TYPES];
+static char *pending;
+static size_t pending_size, pending_room;
+static _Atomic bool backlogged;
+
+static uint64_t typed_key(enum format_type type, uint64_t key)
+{
+    return (key + type * 0x9e3779b97f4a7c15ULL) | 1ULL << 63;
+}
+
+static struct slot *probe(uintptr_t word, uint64_t key)
+{
+    size_t mask = ((size_t)1 << TABLE_BITS(word)) - 1;
+    for (size_t i = (key * 0x9e3779b97f4a7c15ULL) >> 40;; i++) {
+        struct slot *slot = &TABLE_SLOTS(word)[i & mask];
+        uint64_t found = atomic_load_explicit(&slot->key, memory_order_acquire);
+        if (found == key || !found)
+            return slot;
+    }
+}
+
+uint32_t define_find(enum format_type type, uint64_t key)
+{
+    uintptr_t word = atomic_load_explicit(&table, memory_order_acquire);
+    if (!word)
+        return 0;
+    key = typed_key(type, key);
+    struct slot *slot = probe(word, key);
+    /* An empty slot may have been taken by another key since the probe. */
+    if (atomic_load_explicit(&slot->key, memory_order_acquire) != key)
+        return 0;
+    return atomic_load_explicit(&slot->number, memory_order_relaxed);
+}
+
+static void insert(uintptr_t word, uint64_t key, uint32_t number)
+{
+    struct slot *slot = probe(word, key);
+    atomic_store_explicit(&slot->number, number, memory_order_relaxed);
+    atomic_store_explicit(&slot->key, key, memory_order_release);
+}
+
+static bool make_room_for_key(void)
+{
+    uintptr_t old = table;
+    size_t old_count = old ? (size_t)1 << TABLE_BITS(old) : 0;
+    if (keys * 10 < old_count * 7)
+        return true;
+    unsigned bits = old ? TABLE_BITS(old) + 1 : 12;
+    struct slot *slots = memory_map(sizeof *slots << bits);
+    if (!slots)
+        return false;
+    for (size_t i = 0; i < old_count; i++)
+        if (TABLE_SLOTS(old)[i].key)
+            insert((uintptr_t)slots | bits, TABLE_SLOTS(old)[i].key, TABLE_SLOTS(old)[i].number);
+    table = (uintptr_t)slots | bits;
+    if (old)
+        madvise(TABLE_SLOTS(old), old_count * sizeof *slots, MADV_DONTNEED);
+    return true;
+}
+
+static bool append(enum format_type type, uint32_t number, const struct iovec *parts, int count)
+{
+    size_t size = 0;
+    for (int i = 0; i < count; i++)
+        size += parts[i].iov_len;
+    size_t whole = sizeof(struct format_record) + (size + 7) / 8 * 8;
+    if (size > FORMAT_MAX_RECORD)
+        return false;
+    if (pending_size + whole > pending_room) {
+        size_t room = (pending_size + whole) * 3 / 2 + 4096;
+        char *larger = realloc(pending, room);
+        if (!larger)
+            return false;
+        pending = larger;
+        pending_room = room;
+    }
+    struct format_record *record = memset(pending + pending_size, 0, whole);
+    char *at = (char *)(record + 1);
+    for (int i = 0; i < count; at += parts[i++].iov_len)
+        if (parts[i].iov_len)
+            memcpy(at, parts[i].iov_base, parts[i].iov_len);
+    *record = (struct format_record){.type = type, .size = (uint32_t)size, .key = number};
+    record->body_check = format_body_check(record + 1, size);
+    record->head_check = format_head_check(record);
+    pending_size += whole;
+    backlogged = pending_size > LIMIT_UNWRITTEN_BYTES;
+    bytes[type] += (uint32_t)whole;
+    return true;
+}
+
+bool define_is_backlogged(void)
+{
+    return backlogged;
+}
+
+bool define_has_room(enum format_type type)
+{
+    /* Totals need none of these. */
+    if (backlogged &&
+        (type == FORMAT_OPERATOR || type == FORMAT_OUTPUTS || type == FORMAT_RANGE || type == FORMAT_STACK))
+        return false;
+    return counts[type] < shares[type].count && bytes[type] < shares[type].bytes;
+}
+
+uint32_t define_count(enum format_type type)
+{
+    return counts[type];
+}
+
+uint32_t define_add(enum format_type type, uint64_t key, const struct iovec *parts, int count, bool *added)
+{
+    int saved = errno;
+    if (added)
+        *added = false;
+    if (!define_has_room(type))
+        return define_find(type, key);
+    pthread_mutex_lock(&lock);
+    uint32_t number = define_find(type, key);
+    if (!number && define_has_room(type) && make_room_for_key() &&
+        (type == DEFINE_PLACE || append(type, counts[type] + 1, parts, count))) {
+        number = ++counts[type];
+        keys++;
+        insert(table, typed_key(type, key), number);
+        if (added)
+            *added = true;
+    }
+    pthread_mutex_unlock(&lock);
+    errno = saved;
+    return number;
+}
+
+uint32_t define_body(enum format_type type, const void *body, size_t size)
+{
+    uint64_t key = hash_bytes(0, body, size);
+    uint32_t number = define_find(type, key);
+    return number ? number : define_add(type, key, &(struct iovec){(void *)body, size}, 1, NULL);
+}
+
+uint32_t define_string(const char *text)
+{
+    return text && *text ? define_body(FORMAT_STRING, text, strlen(text)) : 0;
+}
+
+void define_fact(const char *name, const char *value)
+{
+    struct iovec parts[] = {{(void *)name, strlen(name) + 1}, {(void *)value, strlen(value)}};
+    uint64_t key = hash_bytes(hash_bytes(0, name, parts[0].iov_len), value, parts[1].iov_len);
+    define_add(FORMAT_FACT, key, parts, 2, NULL);
+}
+
+void define_fact_number(const char *name, uint64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRIu64, value);
+    define_fact(name, text);
+}
+
+void *define_take(size_t *size)
+{
+    pthread_mutex_lock(&lock);
+    void *taken = pending;
+    *size = pending_size;
+    pending = NULL;
+    pending_size = pending_room = 0;
+    backlogged = false;
+    pthread_mutex_unlock(&lock);
+    return taken;
+}
+
+static void before_fork(void)
+{
+    pthread_mutex_lock(&lock);
+}
+
+static void after_fork(void)
+{
+    pthread_mutex_unlock(&lock);
+}
+
+/* A child that is forked before CUDA starts goes on with these definitions. Registered first, so that the lock is
+ * taken last, after those of the modules that define things while they hold their own. */
+__attribute__((constructor(101))) static void survive_forks(void)
+{
+    pthread_atfork(before_fork, after_fork, after_fork);
+}

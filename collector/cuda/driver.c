@@ -1,0 +1,62 @@
+#include "collector/cuda/driver.h"
+
+#include <dlfcn.h>
+
+#include "collector/base/define.h"
+#include "collector/base/limits.h"
+#include "collector/base/loader.h"
+
+struct driver driver;
+
+void *driver_handle(void)
+{
+    static void *_Atomic handle;
+    /* The reference is kept, so that no pointer into the driver outlives it. */
+    if (!handle)
+        handle = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+    return handle;
+}
+
+void driver_open(void)
+{
+    void *handle = driver_handle();
+#define X(name) driver.name = (__typeof__(driver.name))loader_dlsym(handle, #name);
+    DRIVER_CALLS(X)
+#undef X
+}
+
+uint8_t driver_current_device(void)
+{
+    CUdevice device = 0;
+    return DRIVER(cuCtxGetDevice, &device) || device < 0 || device >= LIMIT_DEVICES ? FORMAT_NO_DEVICE
+                                                                                    : (uint8_t)device;
+}
+
+static uint32_t attribute(CUdevice device, CUdevice_attribute which)
+{
+    int value = 0;
+    return DRIVER(cuDeviceGetAttribute, &value, which, device) ? 0 : (uint32_t)value;
+}
+
+void driver_define_device(unsigned index)
+{
+    if (index >= LIMIT_DEVICES || define_find(FORMAT_DEVICE, index))
+        return;
+    CUdevice device = (CUdevice)index;
+    char name[256] = "";
+    size_t memory = 0;
+    CUuuid uuid = {0};
+    DRIVER(cuDeviceGetName, name, sizeof name - 1, device);
+    DRIVER(cuDeviceTotalMem_v2, &memory, device);
+    /* The second form tells the instances of a partitioned GPU apart. */
+    DRIVER(cuDeviceGetUuid_v2, &uuid, device);
+    struct format_device body = {.index = index,
+                                 .name = define_string(name),
+                                 .memory_bytes = memory,
+                                 .major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
+                                 .minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+                                 .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+                                 .l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+    memcpy(body.uuid, uuid.bytes, sizeof body.uuid);
+    define_add(FORMAT_DEVICE, index, &(struct iovec){&body, sizeof body}, 1, NULL);
+}

@@ -1,0 +1,73 @@
+/* The real driver's entry points, for khook's own questions. One that this driver lacks is NULL. Any thread. */
+#ifndef KHOOK_COLLECTOR_CUDA_DRIVER_H
+#define KHOOK_COLLECTOR_CUDA_DRIVER_H
+
+/* Makes cuda.h declare every ABI of a call under its own name, and not redefine the plain names. */
+#define __CUDA_API_VERSION_INTERNAL
+#include <cuda.h>
+#undef __CUDA_API_VERSION_INTERNAL
+#include <stdbool.h>
+
+#if CUDA_VERSION < 13000
+#error "khook is built with the headers of CUDA 13.0 or later; the result also runs on CUDA 12. Run scripts/setup."
+#endif
+
+#define DRIVER_CALLS(X)                  \
+    X(cuDriverGetVersion)                \
+    X(cuDeviceGetName)                   \
+    X(cuDeviceGetUuid_v2)                \
+    X(cuDeviceGetAttribute)              \
+    X(cuDeviceTotalMem_v2)               \
+    X(cuCtxGetCurrent)                   \
+    X(cuCtxPushCurrent_v2)               \
+    X(cuCtxPopCurrent_v2)                \
+    X(cuCtxGetDevice)                    \
+    X(cuCtxFromGreenCtx)                 \
+    X(cuArray3DGetDescriptor_v2)         \
+    X(cuCtxGetId)                        \
+    X(cuFuncGetName)                     \
+    X(cuFuncGetAttribute)                \
+    X(cuFuncGetParamInfo)                \
+    X(cuKernelGetName)                   \
+    X(cuKernelGetAttribute)              \
+    X(cuKernelGetParamInfo)              \
+    X(cuPointerGetAttributes)            \
+    X(cuStreamGetCtx)                    \
+    X(cuStreamGetId)                     \
+    X(cuStreamIsCapturing)               \
+    X(cuStreamGetCaptureInfo_v2)         \
+    X(cuStreamGetCaptureInfo_v3)         \
+    X(cuThreadExchangeStreamCaptureMode) \
+    X(cuEventCreate)                     \
+    X(cuEventRecord)                     \
+    X(cuEventQuery)                      \
+    X(cuEventElapsedTime)                \
+    X(cuGraphGetNodes)                   \
+    X(cuGraphNodeGetType)                \
+    X(cuGraphKernelNodeGetParams_v2)     \
+    X(cuGraphMemcpyNodeGetParams)        \
+    X(cuGraphMemsetNodeGetParams)        \
+    X(cuGraphChildGraphNodeGetGraph)
+
+extern struct driver {
+#define X(name) __typeof__(name) *name;
+    DRIVER_CALLS(X)
+#undef X
+} driver;
+
+/* Calls one that may be missing. */
+#define DRIVER(name, ...) (driver.name ? driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED)
+
+/* The driver that the program has loaded, or NULL. khook never loads it. */
+void *driver_handle(void);
+
+/* Fills in `driver`. Called once, when CUDA starts. */
+void driver_open(void);
+
+/* The current context's device, or FORMAT_NO_DEVICE. */
+uint8_t driver_current_device(void);
+
+/* Puts the device in the recording, if it is not there yet. */
+void driver_define_device(unsigned index);
+
+#endif

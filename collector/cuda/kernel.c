@@ -1,0 +1,163 @@
+#include "collector/cuda/kernel.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "collector/base/define.h"
+#include "collector/base/limits.h"
+#include "collector/base/state.h"
+#include "common/map.h"
+
+#define MAX_PARAMETERS 512
+#define CACHE_SLOTS 16384
+#define CACHE_WAYS 8
+#define INDEX_MASK ((uint64_t)LIMIT_KERNELS - 1)
+
+/* Handle to kernel. A word holds the hash of (handle, epoch) above the kernel's index, so it is read and replaced
+ * whole, with no lock, and nothing ever has to be removed. */
+static _Atomic uint64_t cache[CACHE_SLOTS];
+static _Atomic uint32_t epoch;
+static const struct kernel unknown;
+static const struct kernel *kernels[LIMIT_KERNELS];
+static _Atomic uint32_t names[LIMIT_KERNELS + 1];
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static uint32_t kernel_count = 1;
+static struct map by_content, noted_names;
+
+uint32_t kernel_define(uint32_t name, uint32_t registers, uint32_t static_shared)
+{
+    struct format_kernel body = {name, registers, static_shared};
+    uint32_t number = define_body(FORMAT_KERNEL, &body, sizeof body);
+    if (number)
+        names[number] = name;
+    return number;
+}
+
+uint32_t kernel_name(uint32_t number)
+{
+    return atomic_load_explicit(&names[number], memory_order_relaxed);
+}
+
+static uint32_t attribute(CUfunction function, bool is_kernel, CUfunction_attribute which, uint8_t device)
+{
+    int value = 0;
+    CUresult status = is_kernel ? DRIVER(cuKernelGetAttribute, &value, which, (CUkernel)function, device)
+                                : DRIVER(cuFuncGetAttribute, &value, which, function);
+    return status ? FORMAT_UNKNOWN : (uint32_t)value;
+}
+
+static void ask_parameters(CUfunction function, bool is_kernel, struct kernel *kernel)
+{
+    for (size_t i = 0, offset = 0, size = 0; i < MAX_PARAMETERS; i++) {
+        CUresult status = is_kernel ? DRIVER(cuKernelGetParamInfo, (CUkernel)function, i, &offset, &size)
+                                    : DRIVER(cuFuncGetParamInfo, function, i, &offset, &size);
+        if (status || offset + size > UINT16_MAX) {
+            /* Before 13.2 the only way to learn the count is to ask for one too many. */
+            kernel->has_parameters = status == CUDA_ERROR_INVALID_VALUE;
+            kernel->parameter_count = kernel->has_parameters ? (uint16_t)i : 0;
+            return;
+        }
+        kernel->parameters[i].offset = (uint16_t)offset;
+        kernel->parameters[i].size = (uint16_t)size;
+    }
+}
+
+static uint32_t noted_name(const void *handle)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t name = (uint32_t)(uintptr_t)map_get(&noted_names, (uintptr_t)handle);
+    pthread_mutex_unlock(&lock);
+    return name;
+}
+
+static void ask_driver(CUfunction function, uint8_t device, struct kernel *kernel)
+{
+    const char *name = NULL;
+    /* Each family of queries refuses the other's handles, which is how the two are told apart. */
+    bool is_kernel = attribute(function, false, CU_FUNC_ATTRIBUTE_NUM_REGS, device) == FORMAT_UNKNOWN;
+    if (is_kernel ? DRIVER(cuKernelGetName, &name, (CUkernel)function) : DRIVER(cuFuncGetName, &name, function))
+        name = NULL;
+    kernel->name = name ? define_string(name) : noted_name(function);
+    kernel->number = kernel_define(kernel->name, attribute(function, is_kernel, CU_FUNC_ATTRIBUTE_NUM_REGS, device),
+                                   attribute(function, is_kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, device));
+    if (!state_settings()->shapes || !kernel->name)
+        return;
+    struct format_signature signature = {.source = SOURCE_KERNEL, .name = kernel->name};
+    kernel->signature = define_body(FORMAT_SIGNATURE, &signature, sizeof signature);
+    ask_parameters(function, is_kernel, kernel);
+}
+
+/* The index of the kernel that looks like this handle; 0 when there is no room. */
+static uint32_t describe(CUfunction function, uint8_t device)
+{
+    struct kernel *kernel = calloc(1, sizeof *kernel + MAX_PARAMETERS * sizeof *kernel->parameters);
+    if (!kernel)
+        return 0;
+    ask_driver(function, device, kernel);
+    size_t size = sizeof *kernel + kernel->parameter_count * sizeof *kernel->parameters;
+    uint64_t key = hash_bytes(0, kernel, size);
+    pthread_mutex_lock(&lock);
+    uint32_t index = (uint32_t)(uintptr_t)map_get(&by_content, key);
+    struct kernel *kept = !index && kernel_count < LIMIT_KERNELS ? malloc(size) : NULL;
+    if (kept) {
+        index = kernel_count++;
+        kernels[index] = memcpy(kept, kernel, size);
+        map_try_put(&by_content, key, (void *)(uintptr_t)index);
+    }
+    pthread_mutex_unlock(&lock);
+    free(kernel);
+    return index;
+}
+
+const struct kernel *kernel_find(CUfunction function, uint8_t device)
+{
+    if (!function || device == FORMAT_NO_DEVICE)
+        return &unknown;
+    uint32_t now = kernel_handle_epoch();
+    uint64_t hash = hash_word(hash_word(0, now), (uintptr_t)function), tag = (hash | 1ULL << 63) & ~INDEX_MASK;
+    _Atomic uint64_t *set = &cache[hash % (CACHE_SLOTS / CACHE_WAYS) * CACHE_WAYS];
+    uint64_t word = 0;
+    for (int way = 0; way < CACHE_WAYS && (word & ~INDEX_MASK) != tag; way++)
+        word = atomic_load_explicit(&set[way], memory_order_acquire);
+    if ((word & ~INDEX_MASK) != tag) {
+        word = tag | describe(function, device);
+        for (int way = CACHE_WAYS - 1; way > 0; way--)
+            set[way] = set[way - 1];
+        set[0] = word;
+    }
+    return word & INDEX_MASK ? kernels[word & INDEX_MASK] : &unknown;
+}
+
+static void note(const void *handle, uint32_t name)
+{
+    pthread_mutex_lock(&lock);
+    if (name && (noted_names.count < 4 * LIMIT_KERNELS || map_get(&noted_names, (uintptr_t)handle)))
+        map_try_put(&noted_names, (uintptr_t)handle, (void *)(uintptr_t)name);
+    pthread_mutex_unlock(&lock);
+}
+
+void kernel_note_name(const void *handle, const char *name)
+{
+    if (driver.cuFuncGetName)
+        return;
+    note(handle, define_string(name));
+    /* The handle may already be cached without its name. */
+    kernel_forget_handles();
+}
+
+void kernel_note_alias(const void *handle, const void *original)
+{
+    if (!driver.cuFuncGetName)
+        note(handle, noted_name(original));
+}
+
+void kernel_forget_handles(void)
+{
+    epoch++;
+}
+
+uint32_t kernel_handle_epoch(void)
+{
+    return atomic_load_explicit(&epoch, memory_order_relaxed);
+}

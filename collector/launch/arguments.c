@@ -1,0 +1,161 @@
+#include "collector/launch/arguments.h"
+
+#include "collector/launch/values.h"
+#include "collector/site/operator.h"
+#include "collector/tally/queue.h"
+
+/* Large structs are mostly tables and padding, and their first fields are the ones that describe the problem. */
+#define MAX_STRUCT_BYTES 256
+#define MAX_PARTS 64
+#define MAX_BUFFER_BYTES 32764 /* the driver takes no more */
+
+struct part {
+    const char *bytes;
+    size_t size;
+};
+
+static _Atomic uint32_t address_epoch;
+
+void arguments_forget_addresses(void)
+{
+    address_epoch++;
+}
+
+const char *arguments_find_buffer(void **extra, size_t *size)
+{
+    const char *buffer = NULL;
+    *size = 0;
+    for (int i = 0; extra && i < 8; i += 2) {
+        if (extra[i] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[i + 1];
+        else if (extra[i] == CU_LAUNCH_PARAM_BUFFER_SIZE && extra[i + 1])
+            *size = *(const size_t *)extra[i + 1];
+        else
+            break;
+    }
+    return buffer;
+}
+
+/* Returns how many parameters it found, or -1 when they cannot be read. */
+static int find_parts(const struct kernel *kernel, void **parameters, void **extra, struct part *parts)
+{
+    size_t size = 0;
+    const char *buffer = parameters ? NULL : arguments_find_buffer(extra, &size);
+    if (!kernel->has_parameters) {
+        parts[0] = (struct part){buffer, size};
+        return buffer && size ? 1 : -1;
+    }
+    int count = kernel->parameter_count < MAX_PARTS ? kernel->parameter_count : MAX_PARTS;
+    for (int i = 0; i < count; i++) {
+        size_t offset = kernel->parameters[i].offset;
+        parts[i].size = kernel->parameters[i].size;
+        parts[i].bytes = parameters ? parameters[i] : buffer && offset + parts[i].size <= size ? buffer + offset : NULL;
+        if (!parts[i].bytes)
+            return -1;
+    }
+    return count;
+}
+
+static bool write_pointer(struct values *values, uint64_t word, bool whole_parameter)
+{
+    if (word < 1ULL << 32 || word >= 1ULL << 48)
+        return false;
+    CUpointer_attribute wanted[] = {CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    CUdeviceptr base = 0;
+    size_t size = 0;
+    void *results[] = {&base, &size};
+    if (!DRIVER(cuPointerGetAttributes, 2, wanted, results, word) && size && word - base < size) {
+        values_pointer(values, word, size, word - base);
+        return true;
+    }
+    /* An address that the driver does not know would differ in every run. No count is this large, but inside a struct
+     * two 32-bit fields may be. */
+    if (!whole_parameter || word < 1ULL << 45)
+        return false;
+    values_pointer(values, word, 0, 0);
+    return true;
+}
+
+static void write_word(struct values *values, const char *bytes, size_t size, bool whole_parameter)
+{
+    uint64_t word = 0;
+    memcpy(&word, bytes, size);
+    if (size != 8 || !write_pointer(values, word, whole_parameter))
+        values_word(values, (union value_head){.kind = VALUE_RAW, .count = (uint32_t)size}, word);
+}
+
+static size_t kept_size(const struct part *part)
+{
+    return part->size < MAX_STRUCT_BYTES ? part->size : MAX_STRUCT_BYTES;
+}
+
+static uint32_t intern(const struct kernel *kernel, const struct part *parts, int count)
+{
+    /* A value takes at least 3 words for every 2 that may vary, so all of those that fit here can. */
+    uint64_t words[OPERATOR_MAX_VARIABLES * 3 / 2];
+    struct values values = {words, words + sizeof words / sizeof *words, false};
+    for (int i = 0; i < count; i++) {
+        if (parts[i].size <= 8) {
+            write_word(&values, parts[i].bytes, parts[i].size, true);
+            continue;
+        }
+        uint64_t *list = values_list(&values);
+        size_t size = kept_size(&parts[i]);
+        for (size_t at = 0; at < size && !values.cut; at += 8)
+            write_word(&values, parts[i].bytes + at, size - at < 8 ? size - at : 8, false);
+        values_list_end(&values, list, size < parts[i].size);
+    }
+    struct format_operator call = {.signature = kernel->signature};
+    call.flags = count < 0 ? OPERATOR_NAME_ONLY : values.cut || count < kernel->parameter_count ? OPERATOR_CUT : 0;
+    return operator_intern(&call, words, (size_t)(values.at - words));
+}
+
+/* Each word is mixed on its own, so that the multiplications overlap. Only a thread's cache is keyed by this. */
+static inline uint64_t mix(uint64_t salt, const void *bytes, size_t size)
+{
+    uint64_t wide = 0;
+    uint32_t narrow = 0;
+    if (size == sizeof wide)
+        memcpy(&wide, bytes, sizeof wide);
+    else if (size == sizeof narrow)
+        memcpy(&narrow, bytes, sizeof narrow);
+    else
+        return hash_bytes(salt, bytes, size < MAX_STRUCT_BYTES ? size : MAX_STRUCT_BYTES);
+    return hash_word(0, (wide | narrow) ^ salt);
+}
+
+/* The same bytes mean the same call until memory is freed, which spares asking the driver about each pointer. */
+static uint64_t key_of(const struct kernel *kernel, void **parameters, void **extra)
+{
+    uint64_t salt = hash_word((uintptr_t)kernel, atomic_load_explicit(&address_epoch, memory_order_relaxed));
+    uint64_t key = salt;
+    if (parameters) {
+        for (size_t i = 0, count = kernel->parameter_count; i < count && parameters[i]; i++)
+            key += mix(salt += 0x9e3779b97f4a7c15ULL, parameters[i], kernel->parameters[i].size);
+        return key;
+    }
+    size_t size = 0;
+    const char *buffer = arguments_find_buffer(extra, &size);
+    return buffer ? hash_bytes(salt, buffer, size < MAX_BUFFER_BYTES ? size : MAX_BUFFER_BYTES) : key;
+}
+
+static __attribute__((noinline)) uint32_t describe(const struct kernel *kernel, void **parameters, void **extra)
+{
+    struct part parts[MAX_PARTS];
+    return intern(kernel, parts, find_parts(kernel, parameters, extra, parts));
+}
+
+void arguments_fill(struct format_site *site, const struct kernel *kernel, void **parameters, void **extra)
+{
+    struct thread *thread = kernel->signature ? queue_thread() : NULL;
+    if (!thread)
+        return;
+    uint64_t key = key_of(kernel, parameters, extra);
+    __typeof__(&thread->raw_cache[0]) cached = &thread->raw_cache[key % QUEUE_RAW_CACHE];
+    if (cached->key != key) {
+        cached->key = key;
+        cached->op = describe(kernel, parameters, extra);
+    }
+    site->op = cached->op;
+    site->flags |= site->op ? SITE_STARTS_CALL : SITE_FOLDED;
+}

@@ -1,0 +1,247 @@
+#include "collector/launch/graph_nodes.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "collector/base/limits.h"
+#include "collector/base/notice.h"
+#include "collector/base/state.h"
+#include "collector/cuda/describe.h"
+#include "collector/launch/arguments.h"
+#include "collector/launch/range.h"
+#include "collector/launch/scope.h"
+#include "collector/site/site.h"
+#include "common/map.h"
+
+#define MAX_NESTING 32
+
+struct remembered {
+    CUgraphNode node;
+    struct remembered *next, **link; /* in its graph's list */
+    struct node_site known;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct map by_node;
+static struct map by_graph; /* to the head of a list, allocated so that it does not move */
+
+static void unlink_and_free(struct remembered *entry)
+{
+    if (entry && (*entry->link = entry->next))
+        entry->next->link = entry->link;
+    free(entry);
+}
+
+static struct remembered **list_of(CUgraph graph)
+{
+    struct remembered **list = map_get(&by_graph, (uintptr_t)graph);
+    if (!list && (list = calloc(1, sizeof(void *))) && !map_try_put(&by_graph, (uintptr_t)graph, list)) {
+        free(list);
+        return NULL;
+    }
+    return list;
+}
+
+void graph_nodes_remember(CUgraph graph, CUgraphNode node, const struct node_site *known)
+{
+    pthread_mutex_lock(&lock);
+    unlink_and_free(map_remove(&by_node, (uintptr_t)node));
+    struct remembered **list = by_node.count < LIMIT_GRAPH_NODES ? list_of(graph) : NULL;
+    struct remembered *entry = list ? malloc(sizeof *entry) : NULL;
+    if (entry && map_try_put(&by_node, (uintptr_t)node, entry)) {
+        *entry = (struct remembered){node, *list, list, *known};
+        if (*list)
+            (*list)->link = &entry->next;
+        *list = entry;
+    } else {
+        free(entry);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static bool recall(CUgraphNode node, struct node_site *known)
+{
+    pthread_mutex_lock(&lock);
+    const struct remembered *entry = map_get(&by_node, (uintptr_t)node);
+    if (entry)
+        *known = entry->known;
+    pthread_mutex_unlock(&lock);
+    return entry;
+}
+
+void graph_nodes_forget(CUgraphNode node)
+{
+    pthread_mutex_lock(&lock);
+    unlink_and_free(map_remove(&by_node, (uintptr_t)node));
+    pthread_mutex_unlock(&lock);
+}
+
+void graph_nodes_forget_graph(CUgraph graph)
+{
+    pthread_mutex_lock(&lock);
+    struct remembered **list = map_remove(&by_graph, (uintptr_t)graph);
+    for (struct remembered *entry = list ? *list : NULL, *next = NULL; entry; entry = next) {
+        next = entry->next;
+        free(map_remove(&by_node, (uintptr_t)entry->node));
+    }
+    free(list);
+    pthread_mutex_unlock(&lock);
+}
+
+static const struct kernel *describe_geometry(struct format_site *site, const CUDA_KERNEL_NODE_PARAMS *node)
+{
+    CUlaunchConfig config = {node->gridDimX,
+                             node->gridDimY,
+                             node->gridDimZ,
+                             node->blockDimX,
+                             node->blockDimY,
+                             node->blockDimZ,
+                             .sharedMemBytes = node->sharedMemBytes};
+    site->device = driver_current_device();
+    return describe_kernel(site, node->func ? node->func : (CUfunction)node->kern, &config);
+}
+
+struct node_site graph_nodes_of_kernel(const CUDA_KERNEL_NODE_PARAMS *kernel)
+{
+    struct node_site known = {0};
+    arguments_fill(&known.site, describe_geometry(&known.site, kernel), kernel->kernelParams, kernel->extra);
+    return known;
+}
+
+struct node_site graph_nodes_of_copy(const CUDA_MEMCPY3D *copy)
+{
+    struct node_site known = {.site.device = driver_current_device(),
+                              .bytes = copy->WidthInBytes * copy->Height * copy->Depth};
+    describe_copy(&known.site, DESCRIBE_END(copy, dst), DESCRIBE_END(copy, src));
+    return known;
+}
+
+struct node_site graph_nodes_of_memset(uint64_t bytes)
+{
+    return (struct node_site){{.kind = SITE_COPY, .device = driver_current_device(), .what = COPY_MEMSET}, bytes};
+}
+
+static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
+{
+    CUDA_KERNEL_NODE_PARAMS kernel = {0};
+    CUDA_MEMCPY3D copy = {0};
+    CUDA_MEMSET_NODE_PARAMS set = {0};
+    struct node_site known = {0};
+    bool recalled = recall(node, &known);
+    switch (type) {
+    case CU_GRAPH_NODE_TYPE_KERNEL:
+        /* If the driver will not tell, the zeros describe a kernel that is unknown but counted. */
+        if (DRIVER(cuGraphKernelNodeGetParams_v2, node, &kernel) && recalled && known.site.kind == SITE_KERNEL)
+            return known;
+        /* A change that no hook saw shows here, at least if it touched the kernel or its geometry. */
+        struct format_site now = {0};
+        uint32_t name = describe_geometry(&now, &kernel)->name;
+        bool same = recalled && (!name || name == kernel_name(known.site.what)) &&
+                    site_likeness(&known.site, 0) == site_likeness(&now, 0);
+        return same ? known : graph_nodes_of_kernel(&kernel);
+    case CU_GRAPH_NODE_TYPE_MEMCPY:
+        if (recalled && known.site.kind == SITE_COPY && known.site.what != COPY_MEMSET)
+            return known;
+        if (DRIVER(cuGraphMemcpyNodeGetParams, node, &copy))
+            return (struct node_site){.site = {.kind = SITE_COPY, .device = driver_current_device()}};
+        return graph_nodes_of_copy(&copy);
+    case CU_GRAPH_NODE_TYPE_MEMSET:
+        if (recalled && known.site.kind == SITE_COPY && known.site.what == COPY_MEMSET)
+            return known;
+        DRIVER(cuGraphMemsetNodeGetParams, node, &set);
+        return graph_nodes_of_memset(set.width * set.elementSize * set.height);
+    case CU_GRAPH_NODE_TYPE_CONDITIONAL:
+        if (!state_times_nodes())
+            notice_tell("a graph has conditional nodes: their work is in the graph's time, but is not counted");
+        return (struct node_site){0};
+    default:
+        return (struct node_site){0};
+    }
+}
+
+/* The caller frees the result. NULL on failure. */
+static CUgraphNode *list_nodes(CUgraph graph, size_t *count)
+{
+    CUgraphNode *nodes = DRIVER(cuGraphGetNodes, graph, NULL, count) ? NULL : calloc(*count + 1, sizeof(CUgraphNode));
+    if (nodes && *count && DRIVER(cuGraphGetNodes, graph, nodes, count)) {
+        free(nodes);
+        return NULL;
+    }
+    return nodes;
+}
+
+static CUgraphNodeType type_of(CUgraphNode node, CUgraph *child)
+{
+    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
+    *child = NULL;
+    if (!DRIVER(cuGraphNodeGetType, node, &type) && type == CU_GRAPH_NODE_TYPE_GRAPH)
+        DRIVER(cuGraphChildGraphNodeGetGraph, node, child);
+    return type;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING
+static bool walk(CUgraph graph, CUgraphNode top, int depth, graph_nodes_visitor visit, void *context)
+{
+    size_t count = 0;
+    CUgraphNode *nodes = depth < MAX_NESTING ? list_nodes(graph, &count) : NULL;
+    bool whole = nodes;
+    for (size_t i = 0; whole && i < count; i++) {
+        CUgraph child = NULL;
+        struct node_site known = describe_node(nodes[i], type_of(nodes[i], &child));
+        if (child)
+            whole = walk(child, top ? top : nodes[i], depth + 1, visit, context);
+        else if (known.site.kind)
+            whole = visit(context, top ? top : nodes[i], top, &known);
+    }
+    free(nodes);
+    return whole;
+}
+
+bool graph_nodes_walk(CUgraph graph, graph_nodes_visitor visit, void *context)
+{
+    return walk(graph, NULL, 0, visit, context);
+}
+
+/* A clone lists its nodes in the order of the original's. They are remembered under `owner`, and go with it. */
+// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING
+static void copy_knowledge(CUgraph owner, CUgraph clone, CUgraph original, int depth)
+{
+    size_t count = 0, original_count = 0;
+    CUgraphNode *nodes = list_nodes(clone, &count), *originals = list_nodes(original, &original_count);
+    for (size_t i = 0; nodes && originals && count == original_count && i < count; i++) {
+        CUgraph child = NULL, original_child = NULL;
+        struct node_site known;
+        if (recall(originals[i], &known))
+            graph_nodes_remember(owner, nodes[i], &known);
+        else
+            graph_nodes_forget(nodes[i]);
+        if (type_of(nodes[i], &child) == type_of(originals[i], &original_child) && child && original_child &&
+            depth < MAX_NESTING)
+            copy_knowledge(owner, child, original_child, depth + 1);
+    }
+    free(nodes);
+    free(originals);
+}
+
+void graph_nodes_cloned(CUgraph clone, CUgraph original)
+{
+    copy_knowledge(clone, clone, original, 0);
+}
+
+void graph_nodes_added(CUgraph graph, CUgraphNode node, CUgraph child)
+{
+    CUgraph own_child = NULL;
+    graph_nodes_forget(node);
+    struct node_site known = describe_node(node, type_of(node, &own_child));
+    if (own_child && child)
+        copy_knowledge(graph, own_child, child, 0);
+    if (!known.site.kind)
+        return;
+    struct format_site scoped = known.site;
+    scoped.flags &= ~(SITE_STARTS_CALL | SITE_FOLDED);
+    if (scope_fill(&scoped))
+        known.site = scoped;
+    known.site.range = range_current();
+    site_add_stacks(&known.site);
+    graph_nodes_remember(graph, node, &known);
+}

@@ -1,0 +1,30 @@
+#include "collector/launch/host.h"
+
+#include <errno.h>
+
+#include "collector/cuda/driver.h"
+#include "collector/launch/range.h"
+#include "collector/launch/scope.h"
+#include "collector/site/site.h"
+
+void host_end(uint64_t start, uint32_t name, enum host_weight weight, uint16_t flags)
+{
+    uint64_t end = clock_now();
+    struct thread *thread = state_started() ? queue_thread() : NULL;
+    if (!thread)
+        return;
+    int saved = errno;
+    struct format_site site = {.kind = SITE_CALL, .device = FORMAT_NO_DEVICE, .flags = flags, .what = name};
+    enum site_stacks stacks = SITE_NO_STACKS;
+    if (weight != HOST_LIGHT) {
+        site.device = driver_current_device();
+        site.range = range_current();
+        scope_fill(&site);
+        stacks = weight == HOST_BLOCKING ? SITE_ALL_STACKS : SITE_FIRST_STACKS;
+    }
+    queue_push(thread, &(struct entry){.type = weight == HOST_LIGHT ? ENTRY_COUNTED : ENTRY_HOST,
+                                       .time = start,
+                                       .end = end,
+                                       .site = site_intern(&site, stacks)});
+    errno = saved;
+}

@@ -1,0 +1,24 @@
+/* The time that the program's threads spend in driver calls. The calling thread. Nothing here changes errno. */
+#ifndef KHOOK_COLLECTOR_LAUNCH_HOST_H
+#define KHOOK_COLLECTOR_LAUNCH_HOST_H
+
+#include "collector/base/clock.h"
+#include "collector/base/state.h"
+#include "collector/tally/queue.h"
+
+enum host_weight {
+    HOST_LIGHT,   /* counted and timed: programs make such calls in a spin */
+    HOST_SLOW,    /* also in the timeline, with its operator, range and first stack */
+    HOST_BLOCKING /* and each call path apart: the question is who waited */
+};
+
+/* The time to pass to host_end(), or 0 when the call is not to be recorded. */
+static inline uint64_t host_begin(void)
+{
+    return state_recording() && !(queue_own_thread && queue_own_thread->depth) ? clock_now() : 0;
+}
+
+/* `name` is a string's number. */
+void host_end(uint64_t start, uint32_t name, enum host_weight weight, uint16_t flags);
+
+#endif

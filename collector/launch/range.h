@@ -1,0 +1,24 @@
+/* The named ranges that are open on a thread. Any thread; each sees its own. */
+#ifndef KHOOK_COLLECTOR_LAUNCH_RANGE_H
+#define KHOOK_COLLECTOR_LAUNCH_RANGE_H
+
+#include <stdint.h>
+
+/* The FORMAT_RANGE number of the path of open ranges, or 0. This is on the launch path. */
+uint32_t range_current(void);
+
+/* The same for only those that were opened at or after `time`, by clock_now(). */
+uint32_t range_opened_since(uint64_t time);
+
+/* `domain` is NULL for the default one. Its address tells domains apart, and must stay valid for good. Each domain
+ * has its own order of pushes and pops, and the path has the ranges of all of them, in the order of their opening.
+ * None of these changes errno. */
+void range_push(const char *domain, const char *name);
+void range_pop(const char *domain);
+
+/* A range that may overlap others and may be ended by any thread. It covers the launches of the thread that started
+ * it. Returns 0, which range_end() ignores, when too many are open. */
+uint64_t range_start(const char *domain, const char *name);
+void range_end(uint64_t id);
+
+#endif

@@ -1,0 +1,41 @@
+/* The operators that are open on a thread. Every adapter describes its calls here, in the same form, and the collector
+ * credits each launch to them. A scope belongs to the thread that opened it. Nothing here changes errno. */
+#ifndef KHOOK_COLLECTOR_LAUNCH_SCOPE_H
+#define KHOOK_COLLECTOR_LAUNCH_SCOPE_H
+
+#include "collector/launch/values.h"
+#include "common/format.h"
+
+struct scope_signature {
+    enum format_source source;
+    const char *name;
+    const char *overload; /* may be NULL */
+    const char *const *arguments;
+    size_t argument_count;
+    const char *const *notes; /* name, value, name, value, ... */
+    size_t note_count;        /* pairs */
+};
+
+/* The signature's number, or 0 when the tables are full. It hashes every string, so keep the result. Any thread. */
+uint32_t scope_signature(const struct scope_signature *signature);
+
+/* Finds an open scope's signature. It is called at the first launch below the scope, so a scope that launches nothing
+ * never pays for it. */
+typedef uint32_t (*scope_describe)(const void *token);
+
+/* Opens a scope, and returns where to write its arguments: do so at once. Returns NULL, and opens nothing, when scopes
+ * are nested too deeply or there is no memory. `token` names the scope until it is closed. Give either `signature` or
+ * `describe`. */
+struct values *scope_open(enum format_source source, const void *token, uint32_t signature, scope_describe describe);
+
+/* Where to write the innermost scope's outputs, just before it is closed; NULL when they are not needed. */
+struct values *scope_outputs(const void *token);
+
+/* Closes the scope, and any inside it that an exception left open. An unknown token is ignored. */
+void scope_close(const void *token);
+
+/* Fills in a site's `op` and `library`, and SITE_STARTS_CALL if it is GPU work. Returns false when no operator is open.
+ */
+bool scope_fill(struct format_site *site);
+
+#endif

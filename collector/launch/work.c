@@ -1,0 +1,154 @@
+#include "collector/launch/work.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "collector/base/clock.h"
+#include "collector/base/state.h"
+#include "collector/launch/arguments.h"
+#include "collector/launch/graph_exec.h"
+#include "collector/launch/range.h"
+#include "collector/launch/scope.h"
+#include "collector/launch/stream_capture.h"
+#include "collector/site/site.h"
+#include "collector/tally/event_pairs.h"
+
+struct work *work_for_unseen(struct thread *thread, bool per_thread)
+{
+    int saved = errno;
+    if (thread->unseen || (thread->unseen = malloc(sizeof *thread->unseen)))
+        thread->unseen->per_thread = per_thread;
+    errno = saved;
+    return thread->unseen;
+}
+
+bool work_open(struct work *work, CUstream stream)
+{
+    struct thread *thread = state_describing() ? queue_thread() : NULL;
+    if (!thread || thread->depth)
+        return false;
+    work->saved_errno = errno;
+    work->stream = work_stream(stream, work->per_thread);
+    work->captured = false;
+    bool unseen = work == thread->unseen;
+    /* Events, and launches that passed the hooks, cannot rely on the hooks having seen every capture begin. */
+    if (state_capturing() || unseen || state_timer() == TIMER_EVENTS) {
+        CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+        bool usable =
+            !DRIVER(cuStreamIsCapturing, work->stream, &status) && status != CU_STREAM_CAPTURE_STATUS_INVALIDATED;
+        work->captured = status == CU_STREAM_CAPTURE_STATUS_ACTIVE;
+        errno = work->saved_errno;
+        if (!usable || (!work->captured && !state_recording()))
+            return false;
+    }
+    thread->depth++;
+    work->thread = thread;
+    work->announced = false;
+    work->function = NULL;
+    work->site = (struct format_site){.device = driver_current_device(), .flags = unseen ? SITE_UNHOOKED : 0};
+    work->entry = (struct entry){.type = ENTRY_LAUNCH};
+    return true;
+}
+
+static bool ready(struct work *work)
+{
+    if (!work->captured) {
+        work->site.range = range_current();
+        work->entry.site = site_intern(&work->site, SITE_FIRST_STACKS);
+        work->entry.time = clock_now();
+        if (state_timer() == TIMER_EVENTS)
+            work->entry.events = event_pairs_before(work->stream, work->site.device);
+    }
+    work->thread->work = work;
+    errno = work->saved_errno;
+    return true;
+}
+
+bool work_kernel(struct work *work, CUfunction function, const CUlaunchConfig *config, void **parameters, void **extra)
+{
+    const struct kernel *kernel = describe_kernel(&work->site, function, config);
+    work->function = kernel->name ? NULL : function;
+    if (!scope_fill(&work->site))
+        arguments_fill(&work->site, kernel, parameters, extra);
+    return ready(work);
+}
+
+bool work_copy(struct work *work, uint64_t bytes)
+{
+    work->entry.bytes = bytes;
+    scope_fill(&work->site);
+    return ready(work);
+}
+
+bool work_graph(struct work *work, CUgraphExec exec)
+{
+    work->site.kind = SITE_GRAPH;
+    graph_exec_launching(exec, &work->site.graph, &work->entry.generation);
+    return ready(work);
+}
+
+/* Drivers before 12.3 cannot name a handle, but CUPTI can. */
+static void learn_name(struct work *work, const char *name)
+{
+    int saved = errno;
+    kernel_note_name(work->function, name);
+    work->site.what = kernel_find(work->function, work->site.device)->number;
+    if (!work->captured)
+        work->entry.site = site_intern(&work->site, SITE_FIRST_STACKS);
+    errno = saved;
+}
+
+static void announce(struct work *work, uint32_t correlation, const char *name)
+{
+    if (work->announced)
+        return;
+    if (work->function && name)
+        learn_name(work, name);
+    /* A launch that began under events must be queued with them, after the call. */
+    if (work->captured || work->entry.events)
+        return;
+    /* Queued now, because the record can be delivered before the call returns. */
+    work->announced = true;
+    work->entry.correlation = correlation;
+    work->entry.traced = true;
+    queue_push(work->thread, &work->entry);
+}
+
+void work_announce(struct work *work, uint32_t correlation, const char *name)
+{
+    for (; work; work = work->entry.one_of_devices ? work->next : NULL)
+        announce(work, correlation, name);
+}
+
+void work_close(struct work *work, CUresult result)
+{
+    struct thread *thread = work->thread;
+    thread->work = NULL;
+    if (work->announced && result != CUDA_SUCCESS) {
+        work->entry.type = ENTRY_CANCEL;
+        queue_push(thread, &work->entry);
+    } else if (!work->announced) {
+        int saved = errno;
+        if (work->entry.events)
+            work->entry.events = event_pairs_after(work->entry.events, work->stream, result == CUDA_SUCCESS);
+        work->entry.traced = state_timer() == TIMER_CUPTI;
+        if (result == CUDA_SUCCESS && !work->captured)
+            queue_push(thread, &work->entry);
+        else if (result == CUDA_SUCCESS && work->site.kind != SITE_GRAPH)
+            stream_capture_note_node(work->stream, &work->site, work->entry.bytes);
+        errno = saved;
+    }
+    thread->depth--;
+}
+
+void work_add_to_batch(const struct work *work, struct copy_end to, struct copy_end from, uint64_t bytes)
+{
+    int saved = errno;
+    struct format_site site = work->site;
+    site.flags = 0;
+    describe_copy(&site, to, from);
+    struct entry entry = {.type = ENTRY_LAUNCH, .time = work->entry.time, .bytes = bytes, .batch = true};
+    entry.site = site_intern(&site, SITE_FIRST_STACKS);
+    queue_push(work->thread, &entry);
+    errno = saved;
+}

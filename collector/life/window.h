@@ -1,0 +1,20 @@
+/* When recording is on: the start and duration settings, cudaProfilerStart and Stop, and `khook start` and `stop`. */
+#ifndef KHOOK_COLLECTOR_LIFE_WINDOW_H
+#define KHOOK_COLLECTOR_LIFE_WINDOW_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Called once, when CUDA starts. */
+void window_start(const char *folder);
+
+/* Any thread. */
+void window_profiler(bool on);
+void window_close(void);
+uint64_t window_recorded_ns(void);
+
+/* Only khook's own thread. Returns true when a request waits for its answer, which the next write gives. */
+bool window_tick(void);
+uint32_t window_answered(void);
+
+#endif

@@ -1,0 +1,213 @@
+#include "collector/site/operator.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "collector/base/define.h"
+#include "collector/base/limits.h"
+
+#define MAX_DISTINCT 64
+/* Several words that each stay under MAX_DISTINCT can still multiply into any number of calls. */
+#define MAX_COMBINATIONS 512
+
+struct bounds {
+    uint32_t place, word;
+    bool is_float;
+    uint64_t first;
+    _Atomic uint64_t low, high;
+};
+
+struct variable {
+    uint64_t first;
+    uint64_t *others; /* the distinct values after the first */
+    uint32_t other_count;
+    _Atomic uint32_t bounds; /* index + 1, once it varies */
+};
+
+/* The calls that differ only in words that may vary. */
+struct place {
+    uint32_t number, combinations;
+    struct variable variables[];
+};
+
+/* One call, taken apart. */
+struct shape {
+    uint64_t key; /* of all but the variables */
+    uint32_t count;
+    struct {
+        uint32_t word;
+        bool is_float;
+    } variables[OPERATOR_MAX_VARIABLES];
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct place *_Atomic places[LIMIT_PLACES + 1];
+static size_t place_bytes;
+static struct bounds all_bounds[LIMIT_VARIES];
+static _Atomic uint32_t bounds_count;
+
+static void take_apart(uint64_t seed, const uint64_t *words, size_t count, struct shape *shape)
+{
+    shape->key = ~seed;
+    shape->count = 0;
+    for (size_t i = 0; i < count;) {
+        union value_head head = {.word = words[i++]};
+        shape->key = hash_word(shape->key, head.word);
+        for (size_t end = i + value_extra_words(head); i < end; i++) {
+            if (value_may_vary(head) && shape->count < OPERATOR_MAX_VARIABLES) {
+                shape->variables[shape->count].word = (uint32_t)i;
+                shape->variables[shape->count++].is_float = head.kind == VALUE_FLOAT;
+            } else {
+                shape->key = hash_word(shape->key, words[i]);
+            }
+        }
+    }
+}
+
+static bool is_less(const struct bounds *bounds, uint64_t a, uint64_t b)
+{
+    union {
+        uint64_t word;
+        double real;
+    } left = {a}, right = {b};
+    return bounds->is_float ? left.real < right.real : (int64_t)a < (int64_t)b;
+}
+
+static void widen(struct bounds *bounds, uint64_t value)
+{
+    uint64_t low = bounds->low, high = bounds->high;
+    while (is_less(bounds, value, low) && !atomic_compare_exchange_weak(&bounds->low, &low, value)) {
+    }
+    while (is_less(bounds, high, value) && !atomic_compare_exchange_weak(&bounds->high, &high, value)) {
+    }
+}
+
+/* The call's key without the words that vary, whose bounds it widens; 0 while none does. */
+static uint64_t varied_key(struct place *place, const struct shape *shape, const uint64_t *words)
+{
+    uint64_t key = shape->key;
+    bool any = false;
+    for (uint32_t i = 0; i < shape->count; i++) {
+        uint32_t bounds = atomic_load_explicit(&place->variables[i].bounds, memory_order_acquire);
+        uint64_t value = words[shape->variables[i].word];
+        if (bounds)
+            widen(&all_bounds[bounds - 1], value);
+        any |= bounds != 0;
+        key = bounds ? hash_word(~key, i) : hash_word(key, value);
+    }
+    return any ? key : 0;
+}
+
+static void let_vary(struct place *place, const struct shape *shape, uint32_t index)
+{
+    struct variable *variable = &place->variables[index];
+    if (bounds_count == LIMIT_VARIES)
+        return;
+    struct bounds *bounds = &all_bounds[bounds_count];
+    bounds->place = place->number;
+    bounds->word = shape->variables[index].word;
+    bounds->is_float = shape->variables[index].is_float;
+    bounds->low = bounds->high = bounds->first = variable->first;
+    for (uint32_t i = 0; i < variable->other_count; i++)
+        widen(bounds, variable->others[i]);
+    free(variable->others);
+    place_bytes -= variable->other_count * sizeof *variable->others;
+    variable->others = NULL;
+    variable->other_count = 0;
+    variable->bounds = ++bounds_count;
+}
+
+/* Returns false when the value is one too many. */
+static bool remember(struct variable *variable, uint64_t value)
+{
+    if (value == variable->first)
+        return true;
+    for (uint32_t i = 0; i < variable->other_count; i++)
+        if (variable->others[i] == value)
+            return true;
+    if (variable->other_count + 1 == MAX_DISTINCT || place_bytes > LIMIT_PLACE_BYTES + LIMIT_PLACE_BYTES / 4)
+        return false;
+    uint64_t *others = realloc(variable->others, (variable->other_count + 1) * sizeof *others);
+    if (others) {
+        others[variable->other_count++] = value;
+        variable->others = others;
+        place_bytes += sizeof *others;
+    }
+    return true;
+}
+
+static void observe(struct place *place, const struct shape *shape, const uint64_t *words)
+{
+    uint32_t busiest = 0;
+    for (uint32_t i = 0; i < shape->count; i++) {
+        struct variable *variable = &place->variables[i];
+        if (!variable->bounds && !remember(variable, words[shape->variables[i].word]))
+            let_vary(place, shape, i);
+        if (variable->other_count > place->variables[busiest].other_count)
+            busiest = i;
+    }
+    if (++place->combinations > MAX_COMBINATIONS && place->variables[busiest].other_count) {
+        let_vary(place, shape, busiest);
+        place->combinations -= MAX_DISTINCT;
+    }
+}
+
+static struct place *create_place(const struct shape *shape, const uint64_t *words)
+{
+    size_t size = sizeof(struct place) + shape->count * sizeof(struct variable);
+    uint32_t number = place_bytes < LIMIT_PLACE_BYTES ? define_add(DEFINE_PLACE, shape->key, NULL, 0, NULL) : 0;
+    struct place *place = number ? calloc(1, size) : NULL;
+    if (!place)
+        return NULL;
+    place_bytes += size + 16;
+    place->number = number;
+    for (uint32_t i = 0; i < shape->count; i++)
+        place->variables[i].first = words[shape->variables[i].word];
+    places[number] = place;
+    return place;
+}
+
+static uint32_t intern_new(const struct format_operator *given, const uint64_t *words, size_t count, uint64_t seed,
+                           uint64_t key)
+{
+    struct shape shape;
+    take_apart(seed, words, count, &shape);
+    struct place *place = shape.count ? places[define_find(DEFINE_PLACE, shape.key)] : NULL;
+    uint64_t varied = place ? varied_key(place, &shape, words) : 0;
+    uint32_t number = varied ? define_find(FORMAT_OPERATOR, varied) : 0;
+    if (number || !define_has_room(FORMAT_OPERATOR))
+        return number;
+    pthread_mutex_lock(&lock);
+    if (shape.count && !(place = places[define_find(DEFINE_PLACE, shape.key)]))
+        place = create_place(&shape, words);
+    if (place) {
+        observe(place, &shape, words);
+        varied = varied_key(place, &shape, words);
+    }
+    struct format_operator call = *given;
+    call.place = place ? place->number : 0;
+    struct iovec parts[] = {{&call, sizeof call}, {(void *)words, count * sizeof *words}};
+    number = define_add(FORMAT_OPERATOR, varied ? varied : key, parts, 2, NULL);
+    pthread_mutex_unlock(&lock);
+    return number;
+}
+
+uint32_t operator_intern(const struct format_operator *call, const uint64_t *words, size_t count)
+{
+    uint64_t seed = hash_word(hash_word(call->flags, (uint64_t)call->signature << 32 | call->parent), count);
+    uint64_t key = seed;
+    for (size_t i = 0; i < count; i++)
+        key = hash_word(key, words[i]);
+    uint32_t number = define_find(FORMAT_OPERATOR, key);
+    return number ? number : intern_new(call, words, count, seed, key);
+}
+
+bool operator_varies(uint32_t index, struct format_varies *varies)
+{
+    if (index >= bounds_count)
+        return false;
+    struct bounds *bounds = &all_bounds[index];
+    *varies = (struct format_varies){bounds->place, bounds->word, bounds->first, bounds->low, bounds->high};
+    return true;
+}

@@ -1,0 +1,33 @@
+/* What a thread puts in its queue for each call. */
+#ifndef KHOOK_COLLECTOR_TALLY_ENTRY_H
+#define KHOOK_COLLECTOR_TALLY_ENTRY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum entry_type {
+    ENTRY_LAUNCH,  /* GPU work was asked for */
+    ENTRY_CANCEL,  /* ...but the call that was announced under `correlation` failed */
+    ENTRY_IGNORE,  /* work that CUPTI will report, though recording is stopped */
+    ENTRY_OWN,     /* a copy that khook makes for a capsule */
+    ENTRY_HOST,    /* time on the host */
+    ENTRY_COUNTED, /* the same, of a call too light and too frequent for the timeline */
+};
+
+struct entry {
+    uint64_t time;
+    union {
+        uint64_t bytes; /* of a launch */
+        uint64_t end;   /* on the host */
+    };
+    struct event_pair *events;
+    uint32_t site;
+    uint32_t correlation;
+    uint32_t generation; /* of a graph launch: its list of nodes */
+    uint8_t type;
+    bool traced;         /* CUPTI will report it */
+    bool batch;          /* one of the copies of a batch, which CUPTI may merge */
+    bool one_of_devices; /* its call launches on several, all under one correlation id */
+};
+
+#endif

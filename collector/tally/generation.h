@@ -1,0 +1,51 @@
+/* The nodes of an executable graph between two updates. A launch carries only its generation's number, so that it
+ * costs the same whatever the graph's size, and its records find the nodes as they were then. */
+#ifndef KHOOK_COLLECTOR_TALLY_GENERATION_H
+#define KHOOK_COLLECTOR_TALLY_GENERATION_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "common/format.h"
+
+/* The key of a node whose number in CUPTI's records is not known, and which is found by what a record shows. */
+static inline uint64_t generation_likeness_key(const struct format_site *site, uint32_t likeness)
+{
+    return 1ULL << 32 | (site->kind == SITE_KERNEL ? likeness : site->what);
+}
+
+static inline bool generation_key_is_number(uint64_t key)
+{
+    return key <= UINT32_MAX;
+}
+
+struct generation_node {
+    uint64_t key; /* the low half of its id in CUPTI's records, or a generation_likeness_key() */
+    uint64_t bytes;
+    uint32_t site;
+    uint32_t likeness;
+};
+
+struct generation {
+    uint32_t number, count;
+    int64_t launches; /* not yet added to the nodes' totals */
+    struct generation *next_retired;
+    struct generation_node nodes[];
+};
+
+/* Any thread; these two take the tally's lock. Publishing takes over the memory, and returns the number or 0. */
+uint32_t generation_publish(struct generation *generation);
+
+/* Its launches must have left the queues. */
+void generation_retire(uint32_t number);
+
+/* The rest only under the tally's lock. */
+struct generation *generation_find(uint32_t number);
+const struct generation_node *generation_node(const struct generation *generation, uint64_t key);
+bool generation_has_alike(const struct generation *generation, uint32_t likeness);
+void generation_count_launches(void);
+
+void generation_sort(struct generation *generation);
+
+#endif

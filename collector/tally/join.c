@@ -1,0 +1,250 @@
+#include "collector/tally/join.h"
+
+#include "collector/base/define.h"
+#include "collector/base/memory.h"
+#include "collector/base/state.h"
+#include "collector/cuda/kernel.h"
+#include "collector/site/site.h"
+#include "collector/tally/generation.h"
+#include "collector/tally/tally.h"
+#include "collector/tally/totals.h"
+
+/* The newest launches, in a ring, chained by correlation id. Ids are sparse and wrap, so they cannot be the index. */
+#define LAUNCHES (1U << 18)
+#define CHAINS (1U << 16)
+#define OWED_SLOTS 16384
+#define NAME_SLOTS 2048
+
+struct launch {
+    uint64_t time;
+    uint32_t correlation;
+    uint32_t older; /* how far back in the ring the chain goes on */
+    uint32_t site;  /* 0 for one to ignore */
+    uint32_t thread, generation;
+    uint32_t awaited : 29, batch : 1, own : 1, one_of_devices : 1;
+};
+
+static struct launch *launches;
+static uint32_t *chains; /* the position of each chain's newest launch */
+static uint32_t newest;
+static bool has_own;
+
+/* By kernel name or kind of copy: launches that were counted, and whose records can no longer be joined to them. */
+static uint32_t owed[OWED_SLOTS];
+
+bool join_start(void)
+{
+    chains = memory_map(CHAINS * sizeof *chains);
+    launches = chains ? memory_map(LAUNCHES * sizeof *launches) : NULL;
+    return launches;
+}
+
+static uint32_t *owed_for(uint8_t kind, uint32_t name_or_copy)
+{
+    return &owed[kind == SITE_KERNEL ? 2 + name_or_copy % (OWED_SLOTS - 2) : name_or_copy == COPY_MEMSET];
+}
+
+static void owe(uint32_t site)
+{
+    const struct site_info *info = site_info(site);
+    if (info->kind != SITE_GRAPH)
+        ++*owed_for(info->kind, info->kind == SITE_KERNEL ? kernel_name(info->what) : info->what);
+}
+
+static void give_up(uint32_t site, uint32_t number)
+{
+    const struct generation *generation = number ? generation_find(number) : NULL;
+    for (uint32_t i = 0; generation && i < generation->count; i++)
+        owe(generation->nodes[i].site);
+    owe(site);
+}
+
+static uint32_t records_expected(const struct entry *entry)
+{
+    if (entry->type == ENTRY_IGNORE || entry->type == ENTRY_OWN)
+        return 0;
+    if (!entry->generation || state_settings()->graphs == GRAPHS_WHOLE)
+        return 1;
+    const struct generation *generation = generation_find(entry->generation);
+    return generation ? generation->count : 0;
+}
+
+void join_expect(const struct entry *entry, uint32_t thread)
+{
+    if (!launches || !entry->traced)
+        return;
+    if (!entry->correlation) {
+        /* The records of a batch all come under its first copy's id. */
+        if (!entry->batch)
+            give_up(entry->site, entry->generation);
+        return;
+    }
+    struct launch *launch = &launches[++newest % LAUNCHES];
+    if (launch->awaited) {
+        tally_counts.pending -= launch->awaited;
+        tally_counts.never_coming -=
+            launch->awaited < tally_counts.never_coming ? launch->awaited : tally_counts.never_coming;
+        give_up(launch->site, launch->generation);
+    }
+    uint32_t *chain = &chains[entry->correlation % CHAINS];
+    *launch = (struct launch){entry->time,
+                              entry->correlation,
+                              newest - *chain,
+                              entry->site,
+                              thread,
+                              entry->generation,
+                              records_expected(entry),
+                              entry->batch,
+                              entry->type == ENTRY_OWN,
+                              entry->one_of_devices};
+    has_own |= launch->own;
+    *chain = newest;
+    tally_counts.pending += launch->awaited;
+}
+
+/* All driver calls inside one call of the runtime have its id, so khook's own copies may share that of a launch. */
+static bool fits(const struct launch *launch, bool is_copy, uint8_t device)
+{
+    return (!has_own || launch->own == is_copy) &&
+           (!launch->one_of_devices || (launch->site && site_info(launch->site)->device == device));
+}
+
+static struct launch *find(uint32_t correlation, bool is_copy, uint8_t device)
+{
+    struct launch *other = NULL;
+    uint64_t age = newest - chains[correlation % CHAINS];
+    while (correlation && age < LAUNCHES) {
+        struct launch *launch = &launches[(newest - age) % LAUNCHES];
+        if (launch->correlation == correlation && fits(launch, is_copy, device))
+            return launch;
+        if (launch->correlation == correlation && !other)
+            other = launch;
+        if (!launch->older)
+            break;
+        age += launch->older;
+    }
+    return other;
+}
+
+void join_cancel(const struct entry *entry)
+{
+    struct launch *launch = launches ? find(entry->correlation, false, site_info(entry->site)->device) : NULL;
+    if (launch) {
+        tally_counts.pending -= launch->awaited;
+        launch->awaited = 0;
+        launch->site = 0;
+    }
+}
+
+/* Names run to kilobytes, and CUPTI gives all records of a kernel the same pointer. */
+static uint32_t name_of(const struct join_record *record)
+{
+    static struct {
+        const char *text;
+        uint32_t epoch, string;
+    } cache[NAME_SLOTS];
+    __typeof__(&cache[0]) cached = &cache[hash_word(0, (uintptr_t)record->name) % NAME_SLOTS];
+    if (cached->text != record->name || cached->epoch != kernel_handle_epoch())
+        *cached = (__typeof__(*cached)){record->name, kernel_handle_epoch(), define_string(record->name)};
+    return cached->string;
+}
+
+/* A site made of the record alone. */
+static uint32_t bare_site(const struct join_record *record, uint32_t graph, uint16_t flags)
+{
+    struct format_site site = record->site;
+    if (site.kind == SITE_KERNEL)
+        site.what = kernel_define(name_of(record), record->registers, record->static_shared);
+    site.graph = graph;
+    site.flags |= flags;
+    return site_intern(&site, SITE_NO_STACKS);
+}
+
+static uint32_t count_once(uint32_t site, const struct join_record *record)
+{
+    struct format_totals *totals = totals_edit(site);
+    totals->launched++;
+    totals->amount += record->bytes;
+    return site;
+}
+
+static uint32_t site_of_stranger(const struct join_record *record)
+{
+    uint8_t kind = record->site.kind;
+    uint32_t *debt =
+        kind == SITE_GRAPH ? NULL : owed_for(kind, kind == SITE_KERNEL ? name_of(record) : record->site.what);
+    if (debt && *debt) {
+        --*debt;
+        return bare_site(record, 0, 0);
+    }
+    return state_window_covers(record->start) ? count_once(bare_site(record, 0, SITE_UNHOOKED), record) : 0;
+}
+
+static uint32_t site_of_node(const struct join_record *record, const struct launch *launch)
+{
+    struct generation *generation = generation_find(launch->generation);
+    uint32_t graph = site_info(launch->site)->graph;
+    if (!generation)
+        return launch->generation ? bare_site(record, graph, 0) : count_once(bare_site(record, graph, 0), record);
+    uint32_t likeness = site_likeness(&record->site, name_of(record));
+    const struct generation_node *node = generation_node(generation, (uint32_t)record->node);
+    if (!node)
+        node = generation_node(generation, generation_likeness_key(&record->site, likeness));
+    if (node && node->likeness == likeness)
+        return node->site;
+    /* The launch has counted it, under a node that cannot be told from the record. */
+    if (generation_has_alike(generation, likeness))
+        return bare_site(record, graph, 0);
+    if (node) {
+        /* Something else ran in this node's place: a change that no hook saw, or a copy that the driver made a kernel
+         * of. The count goes with the time. */
+        struct format_totals *totals = totals_edit(node->site);
+        totals->launched--;
+        totals->amount -= node->bytes;
+    }
+    return count_once(bare_site(record, graph, 0), record);
+}
+
+static uint32_t site_of_launch(const struct join_record *record, const struct launch *launch)
+{
+    const struct site_info *info = site_info(launch->site);
+    if (info->kind == SITE_GRAPH && record->site.kind != SITE_GRAPH)
+        return site_of_node(record, launch);
+    if (launch->batch)
+        return info->what == record->site.what ? launch->site : bare_site(record, 0, 0);
+    /* The driver does some copies and memsets with a kernel of its own; they stay copies. */
+    if (launch->awaited)
+        return launch->site;
+    if (info->kind != record->site.kind)
+        return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
+    /* One call became several executions. Its bytes were counted with the first. */
+    totals_edit(launch->site)->launched++;
+    return launch->site;
+}
+
+bool join_record(const struct join_record *record)
+{
+    struct launch *launch = find(record->correlation, record->site.kind == SITE_COPY, record->site.device);
+    struct format_execution execution = {record->start, record->end, .bytes = record->bytes, .stream = record->stream,
+                                         .correlation = record->correlation};
+    if (!launch) {
+        execution.site = site_of_stranger(record);
+    } else if (launch->site) {
+        execution.site = site_of_launch(record, launch);
+        execution.host = launch->time;
+        execution.thread = launch->thread;
+        if (launch->awaited) {
+            launch->awaited--;
+            tally_counts.pending--;
+        }
+    }
+    if (!execution.site)
+        return true;
+    if (!totals_add_execution(&execution, record->site.device))
+        return false;
+    if (record->merged > 1 && launch && launch->batch)
+        totals_edit(execution.site)->timed += record->merged - 1;
+    if (launch && execution.site != launch->site && site_info(launch->site)->kind == SITE_GRAPH)
+        totals_edit(launch->site)->amount += record->end - record->start;
+    return true;
+}

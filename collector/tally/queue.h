@@ -1,0 +1,60 @@
+/* What khook keeps for each thread of the program, above all its queue: the only memory that a launch writes to.
+ * The owner pushes; whoever holds the tally's lock takes. */
+#ifndef KHOOK_COLLECTOR_TALLY_QUEUE_H
+#define KHOOK_COLLECTOR_TALLY_QUEUE_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "collector/tally/entry.h"
+
+#define QUEUE_SIZE 4096
+#define QUEUE_RAW_CACHE 1024
+
+struct thread {
+    uint32_t id;
+    uint32_t depth;        /* of hooks and of khook's own calls: what they cause is not recorded again */
+    struct work *work;     /* the hooked launch in progress */
+    struct work *unseen;   /* room for one that only CUPTI announces */
+    struct scopes *scopes; /* mapped, and unmapped when the thread ends */
+    uint32_t scopes_size;
+    bool own_work; /* the GPU work that this thread asks for now is khook's, and is left out */
+    _Atomic uint32_t head;
+
+    _Alignas(64) _Atomic uint32_t tail;
+    _Atomic bool gone;
+    struct thread *next;
+
+    _Alignas(64) struct entry queue[QUEUE_SIZE];
+    struct {
+        uint64_t key;
+        uint32_t op;
+    } raw_cache[QUEUE_RAW_CACHE];
+};
+
+extern __thread struct thread *queue_own_thread;
+struct thread *queue_create_thread(void);
+
+/* NULL when there is no memory. */
+static inline struct thread *queue_thread(void)
+{
+    return queue_own_thread ? queue_own_thread : queue_create_thread();
+}
+
+void queue_make_room(struct thread *thread);
+
+static inline void queue_push(struct thread *thread, const struct entry *entry)
+{
+    uint32_t head = atomic_load_explicit(&thread->head, memory_order_relaxed);
+    if (head % (QUEUE_SIZE / 4) == 0)
+        queue_make_room(thread);
+    thread->queue[head % QUEUE_SIZE] = *entry;
+    atomic_store_explicit(&thread->head, head + 1, memory_order_release);
+}
+
+/* Empties every thread's queue into the tally, and frees the threads that have ended. */
+void queue_drain(void);
+void queue_drain_locked(void);
+
+#endif

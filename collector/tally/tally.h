@@ -1,0 +1,27 @@
+/* Where the threads' queues and the timers' times meet the totals. One lock guards all of it. It is mostly held by
+ * khook's own thread, and never across I/O or a wait, so that a thread whose queue is full can do the work itself. */
+#ifndef KHOOK_COLLECTOR_TALLY_TALLY_H
+#define KHOOK_COLLECTOR_TALLY_TALLY_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+void tally_lock(void);
+void tally_unlock(void);
+
+/* The rest only under the lock. */
+
+extern struct tally_counts {
+    uint64_t pending, dropped, bad_times;
+    uint64_t never_coming;          /* the part of `pending` whose records were dropped */
+    uint64_t launches, last_launch; /* how many hooks and callbacks have seen, and when the last */
+    uint64_t last_wait;             /* when the last wait for the GPU ended */
+} tally_counts;
+
+/* The executions whose times may still come. */
+static inline uint64_t tally_pending(void)
+{
+    return tally_counts.pending > tally_counts.never_coming ? tally_counts.pending - tally_counts.never_coming : 0;
+}
+
+#endif

@@ -1,0 +1,93 @@
+#include "collector/tally/totals.h"
+
+#include "collector/base/limits.h"
+#include "collector/base/memory.h"
+#include "collector/disk/pages.h"
+#include "collector/site/operator.h"
+#include "collector/tally/busy.h"
+#include "collector/tally/tally.h"
+#include "collector/tally/timeline.h"
+
+#define COUNT_MASK ((1U << FORMAT_INLINE_COUNT_BITS) - 1)
+
+static struct pages totals = {FORMAT_TOTALS, sizeof(struct format_totals), LIMIT_SITES + 1, .shift = 5};
+static struct pages histograms = {FORMAT_HISTOGRAMS, sizeof(struct format_histogram), LIMIT_HISTOGRAMS + 1, .shift = 3};
+static struct pages varies = {FORMAT_VARIES, sizeof(struct format_varies), LIMIT_VARIES, .shift = 5};
+
+/* A site's histograms form a chain; 0 ends it. */
+static uint16_t *first_histogram, next_histogram[LIMIT_HISTOGRAMS + 1];
+static uint16_t histogram_count;
+
+bool totals_start(void)
+{
+    first_histogram = memory_map((LIMIT_SITES + 1) * sizeof *first_histogram);
+    return first_histogram && pages_start(&totals) && pages_start(&histograms) && pages_start(&varies);
+}
+
+struct format_totals *totals_edit(uint32_t site)
+{
+    return pages_edit(&totals, site);
+}
+
+static bool count_inline(struct format_totals *row, uint32_t bucket)
+{
+    for (uint32_t *slot = row->buckets; slot < row->buckets + FORMAT_INLINE_BUCKETS; slot++) {
+        if (!*slot)
+            *slot = bucket << FORMAT_INLINE_COUNT_BITS;
+        if (*slot >> FORMAT_INLINE_COUNT_BITS == bucket && (*slot & COUNT_MASK) != COUNT_MASK) {
+            ++*slot;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool count_in_histogram(uint32_t site, uint32_t bucket)
+{
+    uint32_t first = bucket - bucket % FORMAT_HISTOGRAM_WIDTH;
+    uint16_t *link = &first_histogram[site];
+    while (*link && ((const struct format_histogram *)pages_read(&histograms, *link))->first_bucket != first)
+        link = &next_histogram[*link];
+    if (!*link && histogram_count == LIMIT_HISTOGRAMS)
+        return false;
+    if (!*link)
+        *link = ++histogram_count;
+    struct format_histogram *histogram = pages_edit(&histograms, *link);
+    histogram->site = site;
+    histogram->first_bucket = first;
+    histogram->counts[bucket - first]++;
+    return true;
+}
+
+void totals_add_time(uint32_t site, uint64_t ns)
+{
+    struct format_totals *row = totals_edit(site);
+    if (!row->timed++)
+        row->first = row->min = ns;
+    row->sum += ns;
+    row->min = ns < row->min ? ns : row->min;
+    row->max = ns > row->max ? ns : row->max;
+    uint32_t bucket = format_bucket(ns);
+    if (!count_inline(row, bucket) && !count_in_histogram(site, bucket) && row->unbucketed != UINT32_MAX)
+        row->unbucketed++;
+}
+
+bool totals_add_execution(const struct format_execution *execution, unsigned device)
+{
+    if (!execution->start || execution->end < execution->start || execution->end > INT64_MAX) {
+        tally_counts.bad_times++;
+        return false;
+    }
+    totals_add_time(execution->site, execution->end - execution->start);
+    busy_add(device, execution->start, execution->end);
+    timeline_add(execution);
+    return true;
+}
+
+void totals_update_varies(void)
+{
+    struct format_varies now;
+    for (uint32_t i = 0; operator_varies(i, &now); i++)
+        if (memcmp(&now, pages_read(&varies, i), sizeof now) != 0)
+            memcpy(pages_edit(&varies, i), &now, sizeof now);
+}

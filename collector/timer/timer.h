@@ -1,0 +1,43 @@
+/* Chooses the source of GPU times, and changes it when CUPTI fails or another profiler wants it. */
+#ifndef KHOOK_COLLECTOR_TIMER_TIMER_H
+#define KHOOK_COLLECTOR_TIMER_TIMER_H
+
+#include <stdbool.h>
+
+#include "collector/cuda/driver.h"
+#include "common/format.h"
+
+/* Any thread. */
+
+enum format_timer timer_of_times(void);
+uint64_t timer_lost_at(void);
+
+void timer_start(void);
+
+/* Called before the program's own `call` into CUPTI. khook drains, lets go, and from then on only counts. */
+void timer_yield(const char *call);
+
+/* Called before a context is destroyed. With a NULL context, for all those of the device. */
+void timer_leave(CUcontext context, int device);
+
+/* In a forked child. */
+void timer_abandon(void);
+
+/* With the window's lock. Resting returns false while it waits for times that are still to come. */
+void timer_resume(void);
+bool timer_rest(bool impatient);
+
+/* Only khook's own thread. */
+
+void timer_enter_worker(void);
+/* Asks for the times of all finished work. */
+void timer_flush(void);
+/* Adds some of the times that have come; returns whether there may be more. */
+bool timer_gather(void);
+bool timer_expects_more(void);
+/* At the end: takes the times that unfinished work holds back. */
+void timer_flush_unfinished(void);
+/* Notices a CUPTI that is silent, or whose timestamps have died. */
+void timer_check(void);
+
+#endif

@@ -1,0 +1,20 @@
+/* The CUPTI timer: activity records give the times, and a callback gives each launch the id that its records bear.
+ * Only under the timer's lock. */
+#ifndef KHOOK_COLLECTOR_TIMER_TIMER_CUPTI_H
+#define KHOOK_COLLECTOR_TIMER_TIMER_CUPTI_H
+
+#include "collector/cuda/driver.h"
+
+enum cupti_outcome { CUPTI_ATTACHED, CUPTI_TAKEN, CUPTI_UNUSABLE };
+
+enum cupti_outcome timer_cupti_attach(char *why, size_t size);
+
+/* Returns CUPTI's refusal, or NULL. */
+const char *timer_cupti_trace(bool on);
+
+void timer_cupti_flush(bool unfinished_too);
+
+/* khook never attaches again, and never calls cuptiFinalize: later sessions of several releases are broken. */
+void timer_cupti_detach(void);
+
+#endif

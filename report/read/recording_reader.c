@@ -1,0 +1,65 @@
+#include "report/read/recording_reader.h"
+
+#include "report/base/names.h"
+
+static uint64_t definition_key(enum format_type type, uint32_t number)
+{
+    return (uint64_t)type << 32 | number;
+}
+
+void reader_index(struct reader *reader, const struct record *record)
+{
+    struct definition definition = {.record = record};
+    map_put(&reader->definitions, definition_key(record->head.type, record->head.key),
+            arena_copy(&reader->arena, &definition, sizeof definition));
+}
+
+struct definition *reader_find(struct reader *reader, enum format_type type, uint32_t number)
+{
+    return number ? map_get(&reader->definitions, definition_key(type, number)) : NULL;
+}
+
+const char *reader_string(struct reader *reader, uint32_t number)
+{
+    const struct definition *definition = reader_find(reader, FORMAT_STRING, number);
+    return definition ? (const char *)definition->record->body : NULL;
+}
+
+const struct reader_signature *reader_signature(struct reader *reader, uint32_t string)
+{
+    struct reader_signature *signature = map_get(&reader->signatures, string);
+    if (signature)
+        return signature;
+    const char *symbol = reader_string(reader, string);
+    char *name = names_demangle(symbol && *symbol ? symbol : READER_UNKNOWN_KERNEL);
+    signature = arena_zeroed(&reader->arena, 1, sizeof *signature);
+    signature->name = arena_string(&reader->arena, name);
+    char **parameters = names_parameters(name, &signature->parameter_count);
+    signature->parameters = arena_zeroed(&reader->arena, signature->parameter_count, sizeof *parameters);
+    for (size_t i = 0; i < signature->parameter_count; i++)
+        signature->parameters[i] = arena_string(&reader->arena, parameters[i]);
+    free(parameters);
+    free(name);
+    map_put(&reader->signatures, string, signature);
+    return signature;
+}
+
+void reader_each_element(const struct records *records, enum format_type type, size_t size,
+                         void (*visit)(void *context, uint64_t index, const void *element), void *context)
+{
+    void *element = memory_zeroed(1, size);
+    for (size_t p = 0; p < records->pages.count; p++) {
+        const struct record *record = records->pages.items[p];
+        struct format_page page;
+        records_copy(record, &page, sizeof page);
+        /* Elements only ever grow, and these sizes are those of the first format. */
+        if (record->head.type != type || page.element_size < size ||
+            sizeof page + (uint64_t)page.element_size * page.count > record->head.size)
+            continue;
+        for (size_t i = 0; i < page.count; i++) {
+            memcpy(element, (const char *)record->body + sizeof page + i * page.element_size, size);
+            visit(context, (uint64_t)record->head.key * page.count + i, element);
+        }
+    }
+    free(element);
+}
