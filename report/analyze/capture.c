@@ -1,6 +1,7 @@
 #include "report/analyze/capture.h"
 
 #include "report/analyze/lookup.h"
+#include "report/base/buffer.h"
 
 char *capture_setting_for(const struct profile *profile, const char *id, struct error *error)
 {
