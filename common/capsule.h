@@ -1,5 +1,5 @@
-/* The format of a capsule: one kernel launch with its code and memory, in a folder. docs/guide/replay.md describes it.
- * Numbers are little-endian. Any thread. */
+/* The format of a capsule: one kernel launch with its code and memory, in a folder.
+ * docs/reference/capsule-format.md describes it. Numbers are little-endian. Any thread. */
 #ifndef KHOOK_COMMON_CAPSULE_H
 #define KHOOK_COMMON_CAPSULE_H
 

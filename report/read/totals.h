@@ -27,7 +27,7 @@ void totals_add(struct totals *totals, const struct totals *more);
 void totals_subtract(struct totals *totals, const struct totals *earlier);
 /* Executions: a time whose launch was counted elsewhere is one too. */
 uint64_t totals_count(const struct totals *totals);
-/* Good to 5%. `fraction` is 0.5 for the median. */
+/* Within 3.2%: half a bucket is at most 1/32 of its times. `fraction` is 0.5 for the median. */
 uint64_t totals_percentile(const struct totals *totals, double fraction);
 void totals_free(struct totals *totals);
 

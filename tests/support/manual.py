@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from tests.support.harness import ROOT
 
+INDEX = ROOT / "docs/README.md"
 PAGES = [*ROOT.glob("README.md"), *sorted(ROOT.glob("docs/**/*.md"))]
 FENCED = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.M | re.S)
 SHELL_OPERATOR = re.compile(r"[|&;()<>]+")
@@ -63,6 +64,10 @@ def commands_in(page):
 
 def links_in(page):
     return re.findall(r"\]\(([^)\s]+)\)", re.sub(r"`[^`]*`", "code", prose_of(page)))
+
+
+def files_linked_from(page):
+    return {(page.parent / link.partition("#")[0]).resolve() for link in links_in(page)}
 
 
 def anchors_in(page):

@@ -59,7 +59,7 @@ byId("title").textContent = title;
 byId("job").textContent = describeJob();
 byId("warnings").append(...data.warnings.map((warning) => html("li", {}, warning)));
 byId("peaks").textContent = distinct(data.devices.map((device) => device.peaks)).join(". ");
-byId("footer").textContent = `Written by khook ${data.version}. Percentiles are good to 5%.`;
+byId("footer").textContent = `Written by khook ${data.version}. Percentiles are within 3.2%.`;
 byId("search").addEventListener("input", drawTable);
 addEventListener("resize", drawSizedCharts);
 drawFigures();

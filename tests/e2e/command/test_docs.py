@@ -1,6 +1,7 @@
 """The manual's commands run, its other mentions of khook name things that exist, and its links lead somewhere."""
 
 import gzip
+import json
 import re
 import subprocess
 from functools import cache
@@ -17,7 +18,7 @@ STARTS_A_PROGRAM = ("run", "doctor")
 NEEDS_A_LIVE_RUN = ("mark", "start", "stop", "top")
 # It needs PyTorch or nvcc, so tests/clients runs its examples.
 ONLY_CHECKED = ("bench",)
-each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 @cache
@@ -75,19 +76,54 @@ def test_settings_exist_and_take_their_values(page):
             run_khook("run", "true", env={name: value})
 
 
-@each_page
-def test_links_resolve(page):
+def broken_links_in(page):
     for link in manual.links_in(page):
         path, _, anchor = link.partition("#")
         target = page.parent / path if path else page
-        if "://" not in link:
-            assert target.exists(), link
-            assert not anchor or anchor in manual.anchors_in(target), link
+        if "://" in link:
+            continue
+        if not target.exists() or (anchor and anchor not in manual.anchors_in(target)):
+            yield link
 
 
-def test_every_page_is_linked():
-    linked = {link.partition("#")[0].split("/")[-1] for page in manual.PAGES for link in manual.links_in(page)}
-    assert {page.name for page in manual.PAGES} - linked <= {"README.md"}
+@each_page
+def test_links_resolve(page):
+    assert list(broken_links_in(page)) == []
+
+
+def test_a_broken_link_would_be_seen(tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text("# A `title`\n[a](#a-title) [b](page.md#a-title) [c](gone.md) [d](#gone) [e](page.md#title)\n")
+    assert list(broken_links_in(page)) == ["gone.md", "#gone", "page.md#title"]
+
+
+def test_the_index_links_every_page():
+    readme = ROOT / "README.md"
+    assert manual.INDEX in manual.files_linked_from(readme)
+    assert set(manual.PAGES) - manual.files_linked_from(manual.INDEX) == {readme, manual.INDEX}
+
+
+def test_the_pages_that_the_code_names_exist():
+    folders = ("common", "collector", "preload", "report", "scripts", "tests")
+    files = [path for folder in folders for path in (ROOT / folder).rglob("*") if path.is_file()]
+    sources = [path.read_text(errors="replace") for path in files if path.suffix != ".pyc"]
+    named = {name for source in sources for name in re.findall(r"\bdocs/[\w/-]+\.md", source)}
+    assert "docs/reference/recording-format.md" in named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_percentiles_are_as_accurate_as_the_manual_says(khook, tmp_path):
+    [percent] = re.findall(r"within ([\d.]+)% of the true value", (ROOT / "docs/concepts/timers.md").read_text())
+    # Both edges of every bin of one doubling, where the error is largest.
+    medians = [edge - below for edge in range(4096, 8192 + 1, 256) for below in (0, 1)]
+    trace = traces.Trace()
+    for median in medians:
+        for ns in (1000, median, 100_000):
+            trace.work(f"takes_{median}", 200 * len(trace.events), ns / 1000)
+    summary = json.loads(khook("report", trace.save(tmp_path / "trace.json"), "--format", "json").stdout)
+    found = {kernel["name"]: kernel["p50_ns"] for kernel in summary["kernels"]}
+    worst = max(100 * abs(found[f"takes_{median}"] / median - 1) for median in medians)
+    assert float(percent) - 0.1 < worst <= float(percent)
 
 
 def test_a_mistake_would_be_seen(tmp_path):
