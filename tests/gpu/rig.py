@@ -100,16 +100,15 @@ class Rig:
         if self.simulated:
             raise Skip(f"{what} cannot run on the simulated GPU")
 
-    def run(
+    def start(
         self,
         name: str,
         *command: object,
         khook: Mapping[str, str] | None = None,
         env: Mapping[str, str] | None = None,
-        status: int | None = 0,
-        timeout: float = 240,
-    ) -> Run:
-        """Run a command in a folder of its own. With `khook`, the library is preloaded with those settings."""
+        piped: bool = False,
+    ) -> subprocess.Popen[bytes]:
+        """Start a command in a folder of its own. With `khook`, the library is preloaded with those settings."""
         folder = self.folder / name
         folder.mkdir()
         environment = {key: value for key, value in os.environ.items() if not key.startswith("KHOOK_")}
@@ -119,9 +118,23 @@ class Rig:
             environment |= {f"KHOOK_{key.upper()}": value for key, value in khook.items()}
             environment["LD_PRELOAD"] = f"{self.library} {environment.get('LD_PRELOAD', '')}".strip()
         with open(folder / "stdout", "wb") as stdout, open(folder / "stderr", "wb") as stderr:
-            words = [str(word) for word in command]
-            code = subprocess.call(words, cwd=folder, env=environment, stdout=stdout, stderr=stderr, timeout=timeout)
-        run = Run(folder, code)
+            return subprocess.Popen(
+                [str(word) for word in command],
+                cwd=folder,
+                env=environment,
+                stdin=subprocess.PIPE if piped else None,
+                stdout=subprocess.PIPE if piped else stdout,
+                stderr=stderr,
+            )
+
+    def run(self, name: str, *command: object, status: int | None = 0, timeout: float = 240, **options: Any) -> Run:
+        """Run a command as `start` does, until it ends or `timeout` has passed."""
+        with self.start(name, *command, **options) as process:
+            try:
+                code = process.wait(timeout)
+            finally:
+                process.kill()
+        run = Run(self.folder / name, code)
         if status is not None and code != status:
             raise RuntimeError(f"{name} ended with {code}: {' '.join((run.stderr or run.stdout).split())[-200:]}")
         return run

@@ -1,22 +1,9 @@
 """What khook assumes of the driver and CUPTI, asked without khook."""
 
-import os
-import re
 from collections.abc import Iterator
 
-from rig import HERE, Rig, Row, check, equal, figure, verdict
-
-
-def probe(rig: Rig, *arguments: object) -> dict[str, str]:
-    folders = ":".join(filter(None, (os.environ.get("LD_LIBRARY_PATH"), rig.torch_libraries)))
-    name = "-".join(map(str, ("probe", *arguments)))
-    lines = rig.run(name, HERE / "probe", *arguments, env={"LD_LIBRARY_PATH": folders}).stdout.splitlines()
-    return {key: value.strip() for key, _, value in (line.partition(":") for line in lines)}
-
-
-def numbers(records: str) -> dict[str, int]:
-    """Each record's name and grid or size, with the low half of its node's id."""
-    return {found[0]: int(found[1]) for found in re.findall(r"(\w+/\d+)/\d+:(\d+)", records)}
+from probes import numbers, probe
+from rig import Rig, Row, check, equal, figure, verdict
 
 
 @check()

@@ -134,26 +134,3 @@ def times(rig: Rig) -> Iterator[Row]:
             yield verdict(
                 f"{timer}, longest kernel", 0.9 < ours / peer < 1.1, f"{ours / 1000:.0f} us against {peer / 1000:.0f}"
             )
-
-
-@check(alone=True)
-def overhead(rig: Rig) -> Iterator[Row]:
-    variants: dict[str, dict[str, str] | None] = {
-        "no profiler": None,
-        "cupti": {},
-        "cupti, shapes and stacks off": {"shapes": "off", "stacks": "off"},
-        "cupti, whole graphs": {"graphs": "whole"},
-        "events": {"timer": "events"},
-        "stopped": {"start": "manual"},
-        "torch.profiler with shapes": None,
-        "torch.profiler, CUDA only": None,
-        "no profiler, again": None,
-    }
-    base: dict[str, float] = {}
-    for index, (name, settings) in enumerate(variants.items()):
-        flags = ["--profile", "shapes" if "shapes" in name else "cuda"] if name.startswith("torch") else []
-        step = rig.python(f"overhead-{index}", "decode_speed.py", *flags, khook=settings).result
-        base = base or step
-        yield figure(
-            name, "; ".join(f"{mode} step {ms:.2f} ms ({ms / base[mode] - 1:+.0%})" for mode, ms in step.items())
-        )

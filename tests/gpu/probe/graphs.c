@@ -80,8 +80,9 @@ static void conditional(void)
     replay("conditional", instantiate(graph));
 }
 
-void probe_graphs(void)
+void probe_graphs(char **words)
 {
+    (void)words;
     print_resources = true;
     probe_callbacks();
     probe_activity(true);

@@ -5,7 +5,7 @@
 #include "tests/gpu/probe/probe.h"
 
 #define LAUNCHES 500
-#define ROUNDS 15
+#define ROUNDS 40
 
 static CUevent events[2 * LAUNCHES];
 static bool with_events;
@@ -71,9 +71,9 @@ static void time_queries(void)
     printf("\n");
 }
 
-/* `mode` is none, callbacks, activity, both, whole or events. */
-void probe_overhead(const char *mode)
+void probe_overhead(char **words)
 {
+    const char *mode = words[0];
     bool both = !strcmp(mode, "both") || !strcmp(mode, "whole");
     if (both || !strcmp(mode, "callbacks"))
         probe_callbacks();
@@ -92,7 +92,38 @@ void probe_overhead(const char *mode)
     time_queries();
 }
 
-static long resident_mb(void)
+/* One process goes through the states, so that they are compared with nothing else changed. */
+void probe_states(char **words)
+{
+    probe_open();
+    exec = probe_instantiate(probe_capture(LAUNCHES, 1, false));
+    for (int step = 0; words[step]; step++) {
+        char label[32];
+        probe_act(words[step]);
+        snprintf(label, sizeof label, "%d_eager", step);
+        time_launches(label, false, false);
+        snprintf(label, sizeof label, "%d_graph", step);
+        time_launches(label, true, false);
+    }
+}
+
+/* Whole-graph records off and on again, for a graph that was instantiated under them. */
+void probe_whole(char **words)
+{
+    (void)words;
+    probe_act("subscribe+callbacks+buffers+records+whole");
+    probe_open();
+    CUgraphExec small = probe_instantiate(probe_capture(3, 1, false));
+    probe_collect("set_up");
+    const char *steps[][2] = {{"on", "nothing"}, {"off", "no-whole"}, {"on_again", "whole"}, {"off_again", "no-whole"}};
+    for (size_t i = 0; i < sizeof steps / sizeof *steps; i++) {
+        probe_act(steps[i][1]);
+        CHECK(cuGraphLaunch(small, stream));
+        probe_collect(steps[i][0]);
+    }
+}
+
+long probe_resident_mb(void)
 {
     char text[128] = "";
     FILE *file = fopen("/proc/self/statm", "r");
@@ -103,8 +134,11 @@ static long resident_mb(void)
     return strtol(text + strcspn(text, " "), NULL, 10) * getpagesize() >> 20;
 }
 
-void probe_soak(long nodes, bool copies, size_t pool_limit)
+void probe_soak(char **words)
 {
+    long nodes = strtol(words[0], NULL, 10);
+    bool copies = !strcmp(words[1], "copies");
+    size_t pool_limit = strtoul(words[2], NULL, 10);
     size_t size = sizeof pool_limit, free_before = 0, free_after = 0, total = 0;
     if (pool_limit)
         CHECK(cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_DEVICE_BUFFER_POOL_LIMIT, &size, &pool_limit));
@@ -113,7 +147,7 @@ void probe_soak(long nodes, bool copies, size_t pool_limit)
     probe_open();
     CHECK(cuGraphInstantiate(&exec, probe_capture(1000, 1, true), 0));
     CHECK(cuMemGetInfo(&free_before, &total));
-    long before = resident_mb(), launched = 0;
+    long before = probe_resident_mb(), launched = 0;
     double start = probe_seconds();
     for (; launched < nodes; launched += copies ? 1200 : 1000) {
         CHECK(cuGraphLaunch(exec, stream));
@@ -128,5 +162,5 @@ void probe_soak(long nodes, bool copies, size_t pool_limit)
     printf("launched: %ld\nrecords: %ld\nuntimed: %ld\nfirst_untimed: %ld\n", launched, records, zero_times,
            first_zero_at);
     printf("growth_mb: device %ld host %ld\nseconds: %.1f\n", (long)(free_before - free_after) >> 20,
-           resident_mb() - before, probe_seconds() - start);
+           probe_resident_mb() - before, probe_seconds() - start);
 }

@@ -1,187 +1,40 @@
-/* What the probes share: a context, one kernel, and a CUPTI client that keeps the first records. */
+/* Runs the probe that the first argument names. */
 #include <string.h>
-#include <time.h>
 
 #include "tests/gpu/probe/probe.h"
 
-struct seen seen[SEEN_KEPT];
-_Atomic long records, zero_times, buffers_requested, first_zero_at;
-uint32_t last_correlation;
-bool print_resources;
-CUcontext context;
-CUstream stream;
-CUfunction spin;
-CUdeviceptr memory;
-
-const char spin_ptx[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
-                        ".visible .entry spin(.param .u64 ns) {\n"
-                        " .reg .u64 %end, %now; .reg .pred %more;\n"
-                        " ld.param.u64 %end, [ns]; mov.u64 %now, %globaltimer; add.u64 %end, %end, %now;\n"
-                        "again: mov.u64 %now, %globaltimer; setp.lt.u64 %more, %now, %end; @%more bra again;\n"
-                        " ret;\n}\n";
-
-double probe_seconds(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *limit)
-{
-    buffers_requested++;
-    *size = 128 << 10;
-    *buffer = malloc(*size);
-    *limit = 0;
-}
-
-#define COMMON(r)                                                                                         \
-    .kind = (r)->kind, .correlation = (r)->correlationId, .graph = (r)->graphId, .stream = (r)->streamId, \
-    .start = (r)->start, .end = (r)->end
-
-static struct seen summarise(const CUpti_Activity *record)
-{
-    const CUpti_ActivityKernel9 *kernel = (const void *)record;
-    const CUpti_ActivityMemcpy5 *copy = (const void *)record;
-    const CUpti_ActivityMemset4 *set = (const void *)record;
-    const CUpti_ActivityGraphTrace2 *graph = (const void *)record;
-    if (record->kind == CUPTI_ACTIVITY_KIND_MEMCPY)
-        return (struct seen){COMMON(copy), .node = copy->graphNodeId, .bytes = copy->bytes, .name = "copy"};
-    if (record->kind == CUPTI_ACTIVITY_KIND_MEMSET)
-        return (struct seen){COMMON(set), .node = set->graphNodeId, .bytes = set->bytes, .name = "memset"};
-    if (record->kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE)
-        return (struct seen){COMMON(graph), .name = "graph"};
-    if (record->kind != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
-        return (struct seen){.kind = record->kind, .start = 1, .end = 1, .name = "other"};
-    struct seen result = {COMMON(kernel), .node = kernel->graphNodeId, .grid = kernel->gridX};
-    snprintf(result.name, sizeof result.name, "%s", kernel->name ? kernel->name : "(null)");
-    return result;
-}
-
-static void CUPTIAPI on_complete(CUcontext owner, uint32_t stream_id, uint8_t *buffer, size_t size, size_t valid)
-{
-    (void)owner, (void)stream_id, (void)size;
-    for (CUpti_Activity *record = NULL; cuptiActivityGetNextRecord(buffer, valid, &record) == CUPTI_SUCCESS;) {
-        struct seen one = summarise(record);
-        long index = records++;
-        if ((!one.start || one.end < one.start) && !zero_times++)
-            first_zero_at = index;
-        if (index < SEEN_KEPT)
-            seen[index] = one;
-    }
-    free(buffer);
-}
-
-static void CUPTIAPI on_callback(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
-{
-    (void)user;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
-        last_correlation = ((const CUpti_CallbackData *)data)->correlationId;
-    else if (print_resources)
-        printf(" %u", id);
-}
-
-void probe_open(void)
-{
-    CUmodule module;
-    CHECK(cuDevicePrimaryCtxRetain(&context, 0));
-    CHECK(cuCtxSetCurrent(context));
-    CHECK(cuModuleLoadData(&module, spin_ptx));
-    CHECK(cuModuleGetFunction(&spin, module, "spin"));
-    CHECK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    CHECK(cuMemAlloc(&memory, 256 << 20));
-}
-
-void probe_callbacks(void)
-{
-    CUpti_SubscriberHandle subscriber;
-    CHECK(cuptiSubscribe(&subscriber, on_callback, NULL));
-    for (uint32_t id = 1; id < CUPTI_DRIVER_TRACE_CBID_SIZE; id++) {
-        const char *name = NULL;
-        if (cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS && name &&
-            (strstr(name, "Launch") || strstr(name, "cuMemcpy") || strstr(name, "cuMemset")))
-            cuptiEnableCallback(1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
-    }
-    if (print_resources)
-        CHECK(cuptiEnableDomain(1, subscriber, CUPTI_CB_DOMAIN_RESOURCE));
-}
-
-void probe_kinds(bool on)
-{
-    static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                               CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMCPY2};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        CHECK(on ? cuptiActivityEnable(kinds[i]) : cuptiActivityDisable(kinds[i]));
-}
-
-void probe_activity(bool copies)
-{
-    CHECK(cuptiActivityRegisterCallbacks(on_request, on_complete));
-    if (copies)
-        probe_kinds(true);
-    else
-        CHECK(cuptiActivityEnable(CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL));
-}
-
-void probe_launch(unsigned grid, unsigned long long nanoseconds)
-{
-    void *arguments[] = {&nanoseconds};
-    CHECK(cuLaunchKernel(spin, grid, 1, 1, 32, 1, 1, 0, stream, arguments, NULL));
-}
-
-CUgraph probe_capture(int kernels, int first_grid, bool copies)
-{
-    CUgraph graph;
-    CHECK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
-    for (int i = 0; i < kernels; i++) {
-        probe_launch((unsigned)(first_grid + i % 8), 0);
-        if (copies && i % 10 == 0) {
-            CHECK(cuMemcpyDtoDAsync(memory, memory + (1 << 20), 4096, stream));
-            CHECK(cuMemsetD8Async(memory, 0, 512, stream));
-        }
-    }
-    CHECK(cuStreamEndCapture(stream, &graph));
-    return graph;
-}
-
-/* Prints the records since the last call as name/grid or bytes/graph:node, with '!' where the id is not the call's. */
-void probe_collect(const char *label)
-{
-    uint32_t correlation = last_correlation;
-    CHECK(cuCtxSynchronize());
-    CHECK(cuptiActivityFlushAll(0));
-    printf("%s:", label);
-    for (long i = 0; i < records && i < 24; i++)
-        printf(" %s/%llu/%u:%u%s%s", seen[i].name, (unsigned long long)seen[i].bytes + (unsigned)seen[i].grid,
-               (uint32_t)(seen[i].node >> 32), (uint32_t)seen[i].node, seen[i].correlation == correlation ? "" : "!",
-               seen[i].start ? "" : "(untimed)");
-    printf("\n");
-    records = 0;
-}
+static const struct {
+    const char *name;
+    void (*run)(char **arguments);
+    int least_arguments;
+    const char *usage;
+} probes[] = {
+    {"join", probe_join, 0, ""},
+    {"handles", probe_handles, 0, ""},
+    {"flush", probe_flush, 0, ""},
+    {"exit", probe_exit, 0, ""},
+    {"graphs", probe_graphs, 0, ""},
+    {"overhead", probe_overhead, 1, "none|callbacks|activity|both|whole|events"},
+    {"soak", probe_soak, 3, "NODES copies|kernels POOL"},
+    {"states", probe_states, 1, "ACTION[+ACTION]..."},
+    {"attach", probe_attach, 2, "early|late GRAPHS"},
+    {"cycles", probe_cycles, 1, "COUNT"},
+    {"switching", probe_switching, 2, "launcher|elsewhere CYCLES"},
+    {"whole", probe_whole, 0, ""},
+    {"lateness", probe_lateness, 3, "whole|nodes|eager SECONDS ACTION[+ACTION]"},
+};
 
 int main(int argc, char **argv)
 {
-    const char *what = argc > 1 ? argv[1] : "";
     setvbuf(stdout, NULL, _IOLBF, 0);
-    CHECK(cuInit(0));
-    if (!strcmp(what, "join"))
-        probe_join();
-    else if (!strcmp(what, "handles"))
-        probe_handles();
-    else if (!strcmp(what, "flush"))
-        probe_flush();
-    else if (!strcmp(what, "exit"))
-        probe_exit();
-    else if (!strcmp(what, "graphs"))
-        probe_graphs();
-    else if (!strcmp(what, "overhead") && argc == 3)
-        probe_overhead(argv[2]);
-    else if (!strcmp(what, "soak") && argc == 5)
-        probe_soak(strtol(argv[2], NULL, 10), !strcmp(argv[3], "copies"), strtoul(argv[4], NULL, 10));
-    else
-        return fputs("usage: probe join|handles|flush|exit|graphs | overhead MODE | soak NODES copies|kernels POOL\n",
-                     stderr)
-                   ? 2
-                   : 1;
-    return 0;
+    for (size_t i = 0; i < sizeof probes / sizeof *probes; i++) {
+        if (argc < 2 + probes[i].least_arguments || strcmp(argv[1], probes[i].name) != 0)
+            continue;
+        CHECK(cuInit(0));
+        probes[i].run(argv + 2);
+        return 0;
+    }
+    for (size_t i = 0; i < sizeof probes / sizeof *probes; i++)
+        fprintf(stderr, "usage: probe %s %s\n", probes[i].name, probes[i].usage);
+    return 2;
 }

@@ -39,8 +39,9 @@ static void copies(void)
     free(pageable);
 }
 
-void probe_join(void)
+void probe_join(char **words)
 {
+    (void)words;
     probe_callbacks();
     probe_activity(true);
     probe_open();
@@ -61,8 +62,9 @@ void probe_join(void)
     probe_collect("kinds_on_again");
 }
 
-void probe_handles(void)
+void probe_handles(char **words)
 {
+    (void)words;
     CUlibrary library;
     CUkernel kernel;
     const char *name = NULL;
@@ -104,8 +106,9 @@ static void flush_from_thread(const char *label)
     records = 0;
 }
 
-void probe_flush(void)
+void probe_flush(char **words)
 {
+    (void)words;
     CUgraph graph;
     probe_callbacks();
     probe_activity(true);
@@ -164,8 +167,9 @@ __attribute__((destructor)) static void in_destructor(void)
         printf("destructor: driver %d\n", cuStreamQuery(stream));
 }
 
-void probe_exit(void)
+void probe_exit(char **words)
 {
+    (void)words;
     probe_callbacks();
     probe_activity(true);
     CHECK(atexit(after_set_up));

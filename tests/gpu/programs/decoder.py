@@ -1,5 +1,6 @@
 """A Llama-style decoder with random weights, in plain PyTorch."""
 
+import time
 from collections.abc import Callable
 
 import torch
@@ -38,16 +39,23 @@ def build(width: int, layers: int) -> nn.ModuleList:
     return model.requires_grad_(False)
 
 
-def stepper(model: nn.ModuleList, batch: int) -> Callable[[], torch.Tensor]:
-    """One decode step, over a cache of CONTEXT tokens."""
+def build_for_timing(simulated: bool) -> nn.ModuleList:
+    """32 layers with one set of weights, so that many processes fit on a GPU. One layer alone is ten times its L2 cache."""
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    width, layers = (256, 2) if simulated else (4096, 32)
+    return nn.ModuleList([*build(width, 1)] * layers)
+
+
+def stepper(model: nn.ModuleList, batch: int) -> Callable[..., torch.Tensor]:
+    """One decode step, over a cache of CONTEXT tokens or the first `context` of them."""
     width = model[0].out.in_features
     x = torch.randn(batch, width, device="cuda", dtype=torch.bfloat16)
     caches = torch.randn(len(model), 2, batch, width // HEAD, CONTEXT, HEAD, device="cuda", dtype=torch.bfloat16)
     turn = torch.rand(2, HEAD, device="cuda", dtype=torch.bfloat16)
 
-    def step() -> torch.Tensor:
+    def step(context: int = CONTEXT) -> torch.Tensor:
         y = x
-        for layer, cache in zip(model, caches, strict=True):
+        for layer, cache in zip(model, caches[..., :context, :], strict=True):
             y = layer(y, cache, turn)
         return y
 
@@ -65,3 +73,16 @@ def captured(step: Callable[[], torch.Tensor]) -> Callable[[], torch.Tensor]:
         return output
 
     return replay
+
+
+def time_steps(step: Callable[[], object], count: int, ahead: int = 0) -> list[float]:
+    """The milliseconds of each of `count` steps. After each, the host waits for the one that is `ahead` steps older."""
+    events = [torch.cuda.Event() for _ in range(ahead + 1)]
+    ends = [time.perf_counter()]
+    for index in range(count + ahead):
+        step()
+        events[index % len(events)].record()
+        events[(index + 1) % len(events)].synchronize()
+        ends.append(time.perf_counter())
+    torch.cuda.synchronize()
+    return [(end - start) * 1000 for start, end in zip(ends[ahead:], ends[ahead + 1 :], strict=False)]
