@@ -4,7 +4,7 @@
     ledger.kernels["gemm"]      # Total(count, total_ns, bytes, in_graph)
     ledger.copies["HtoD"]       # also DtoH, DtoD, PtoP, HtoH and memset
     ledger.calls["cuInit"]      # by exported symbol
-    ledger.executions           # each kernel, copy and memset; empty in fast mode
+    ledger.executions           # each kernel, copy and memset; empty if it kept only totals
 
 As a command, it prints the totals of a folder.
 """

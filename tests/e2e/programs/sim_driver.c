@@ -23,7 +23,7 @@ static void refusals(void)
     EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemsetD32(data + 2, 0, 1));
     EXPECT(CUDA_ERROR_INVALID_VALUE, cuMemFree(data + 8));
     EXPECT(CUDA_ERROR_OUT_OF_MEMORY, cuMemAlloc(&data, (size_t)1 << 40));
-    EXPECT(CUDA_ERROR_NOT_SUPPORTED, cuIpcCloseMemHandle(data));
+    EXPECT(CUDA_ERROR_NOT_SUPPORTED, cuGraphicsUnregisterResource(NULL));
     OK(cuStreamDestroy(stream));
     EXPECT(CUDA_ERROR_INVALID_HANDLE, launch(stream, 1));
     OK(cuModuleUnload(module));

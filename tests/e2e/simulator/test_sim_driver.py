@@ -165,7 +165,7 @@ def test_the_manual_lists_every_switch():
 
     read = {
         name
-        for path in (ROOT / "tests/sim").glob("*/*.c")
+        for path in (ROOT / "tests/sim").rglob("*.[ch]")
         for name in re.findall(r'"(SIMGPU_[A-Z_]+)"', path.read_text())
     }
     constants = {"SIMGPU_FOREVER"}

@@ -8,6 +8,16 @@ size_t cublasLtGetVersion(void)
     return CUBLAS_VERSION;
 }
 
+cublasStatus_t cublasLtGetProperty(libraryPropertyType type, int *value)
+{
+    static const int parts[] = {
+        [MAJOR_VERSION] = CUBLAS_VER_MAJOR, [MINOR_VERSION] = CUBLAS_VER_MINOR, [PATCH_LEVEL] = CUBLAS_VER_PATCH};
+    if (!value || type >= LENGTH(parts))
+        return CUBLAS_STATUS_INVALID_VALUE;
+    *value = parts[type];
+    return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasLtCreate(cublasLtHandle_t *handle)
 {
     if (client_ensure_context())

@@ -71,6 +71,7 @@ struct settings {
     bool teardown;
     bool merge_batches;
     bool ledger_arguments;
+    bool ledger_executions;
     bool renumber_nodes;
     uint64_t launch_delay;
     uint64_t gap;

@@ -1,10 +1,6 @@
 #include "tests/sim/driver/stream.h"
 
-#include "tests/sim/switches.h"
-
 #define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
-
-enum { FIRST_BUS = 0x18, UUID_TEXT = 41 };
 
 /* An H100 SXM. What is not listed is 0. */
 static int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
@@ -69,32 +65,14 @@ static int device_count;
 static size_t memory_bytes;
 static char model[256];
 
-static CUuuid uuid_of(int physical)
-{
-    CUuuid uuid;
-    for (int i = 0; i < (int)sizeof uuid.bytes; i++)
-        uuid.bytes[i] = (char)(0x51 + 0x11 * physical + 0x1d * i);
-    return uuid;
-}
-
-static void format_uuid(int physical, char text[UUID_TEXT])
-{
-    CUuuid uuid = uuid_of(physical);
-    text = stpcpy(text, "GPU");
-    for (int i = 0; i < (int)sizeof uuid.bytes; i++) {
-        bool starts_group = i == 0 || (i >= 4 && i <= 10 && i % 2 == 0);
-        text += snprintf(text, 4, starts_group ? "-%02x" : "%02x", (unsigned char)uuid.bytes[i]);
-    }
-}
-
 /* An entry of CUDA_VISIBLE_DEVICES is an index or the start of a UUID. */
 static int find_physical(const char *entry, size_t length, int installed)
 {
     for (int physical = 0; physical < installed; physical++) {
-        char text[UUID_TEXT];
+        char text[MACHINE_UUID_TEXT];
         if ((size_t)snprintf(text, sizeof text, "%d", physical) == length && strncmp(entry, text, length) == 0)
             return physical;
-        format_uuid(physical, text);
+        machine_format_uuid(physical, text);
         if (length > strlen("GPU-") && strncmp(entry, text, length) == 0)
             return physical;
     }
@@ -118,15 +96,12 @@ static void choose_visible(int installed)
 
 int device_discover(void)
 {
-    uint64_t installed = switch_number("SIMGPU_DEVICES", 2);
-    if (installed > MAX_DEVICES)
-        switch_refuse("SIMGPU_DEVICES", switch_text("SIMGPU_DEVICES", ""));
-    int capability = (int)switch_number("SIMGPU_CAPABILITY", 90);
+    int capability = machine_capability();
     attributes[CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR] = capability / 10;
     attributes[CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR] = capability % 10;
-    memory_bytes = switch_number("SIMGPU_MEMORY", UINT64_C(81079) << 20);
-    snprintf(model, sizeof model, "%s", switch_text("SIMGPU_NAME", "NVIDIA H100 80GB HBM3"));
-    choose_visible((int)installed);
+    memory_bytes = machine_memory_bytes();
+    snprintf(model, sizeof model, "%s", machine_device_name());
+    choose_visible(machine_device_count());
     return device_count;
 }
 
@@ -137,7 +112,7 @@ struct device *device_get(CUdevice ordinal)
 
 int device_attribute(CUdevice ordinal, CUdevice_attribute attribute)
 {
-    return attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? FIRST_BUS + devices[ordinal].physical : attributes[attribute];
+    return attribute == CU_DEVICE_ATTRIBUTE_PCI_BUS_ID ? machine_bus(devices[ordinal].physical) : attributes[attribute];
 }
 
 size_t device_memory_bytes(void)
@@ -173,7 +148,7 @@ UNLOCKED CUresult sim_cuDeviceGetName(char *name, int length, CUdevice device)
 UNLOCKED CUresult sim_cuDeviceGetUuid_v2(CUuuid *uuid, CUdevice device)
 {
     TRY(check(device));
-    return ANSWER(uuid, uuid_of(devices[device].physical));
+    return ANSWER(uuid, machine_uuid(devices[device].physical));
 }
 
 UNLOCKED CUresult sim_cuDeviceGetPCIBusId(char *text, int length, CUdevice device)

@@ -2,7 +2,10 @@
 #include "tests/sim/driver/memory.h"
 #include "tests/sim/driver/work.h"
 
-enum { SHORTEST_NS = 1000, BYTES_PER_NS = 2800 };
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { SHORTEST_NS = 1000, BYTES_PER_NS = 2800, LARGE_BYTES = 1 << 20 };
 
 static size_t row_bytes(const CUDA_MEMSET_NODE_PARAMS *fill)
 {
@@ -26,9 +29,23 @@ CUresult fill_check(const CUDA_MEMSET_NODE_PARAMS *fill, uint64_t *duration)
     return CUDA_SUCCESS;
 }
 
-static void fill_row(const CUDA_MEMSET_NODE_PARAMS *fill, char *row)
+/* Gives whole pages back to the kernel, which reads them as zeros: a KV cache of many GB then costs no host memory. */
+static void clear_device_bytes(char *bytes, size_t size)
 {
-    if (fill->elementSize == 1 || fill->value == 0)
+    size_t page = (size_t)getpagesize();
+    size_t head = round_up((uintptr_t)bytes, page) - (uintptr_t)bytes;
+    size_t middle = (size - head) / page * page;
+    memset(bytes, 0, head);
+    if (madvise(bytes + head, middle, MADV_DONTNEED) != 0)
+        memset(bytes + head, 0, middle);
+    memset(bytes + head + middle, 0, size - head - middle);
+}
+
+static void fill_row(const CUDA_MEMSET_NODE_PARAMS *fill, enum memory_kind kind, char *row)
+{
+    if (fill->value == 0 && kind == MEMORY_DEVICE && row_bytes(fill) >= LARGE_BYTES)
+        clear_device_bytes(row, row_bytes(fill));
+    else if (fill->elementSize == 1 || fill->value == 0)
         memset(row, (int)fill->value, row_bytes(fill));
     else
         for (size_t i = 0; i < fill->width; i++)
@@ -40,7 +57,7 @@ void fill_perform(const CUDA_MEMSET_NODE_PARAMS *fill, struct execution *executi
     struct region region = {.kind = MEMORY_DEVICE};
     if (locate(fill, &region))
         for (size_t row = 0; row < fill->height; row++)
-            fill_row(fill, region.bytes + (fill->dst - region.base) + row * fill->pitch);
+            fill_row(fill, region.kind, region.bytes + (fill->dst - region.base) + row * fill->pitch);
     execution->kind = EXECUTION_MEMSET;
     execution->bytes = row_bytes(fill) * fill->height;
     execution->value = fill->value;

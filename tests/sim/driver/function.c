@@ -167,3 +167,20 @@ UNLOCKED CUresult sim_cuOccupancyMaxPotentialBlockSize(int *grid, int *threads, 
     TRY(ANSWER(threads, size));
     return ANSWER(grid, blocks * LIMIT(MULTIPROCESSOR_COUNT));
 }
+
+/* As many as the device's blocks make up. A real device has fewer, since a cluster must lie within one group of SMs. */
+UNLOCKED CUresult sim_cuOccupancyMaxActiveClusters(int *clusters, CUfunction function, const CUlaunchConfig *config)
+{
+    if (!config || (config->numAttrs && !config->attrs))
+        return CUDA_ERROR_INVALID_VALUE;
+    unsigned cluster_blocks = 0;
+    for (const CUlaunchAttribute *each = config->attrs; each < config->attrs + config->numAttrs; each++)
+        if (each->id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+            cluster_blocks = each->value.clusterDim.x * each->value.clusterDim.y * each->value.clusterDim.z;
+    if (!cluster_blocks)
+        return CUDA_ERROR_INVALID_CLUSTER_SIZE;
+    int blocks = 0;
+    int threads = (int)(config->blockDimX * config->blockDimY * config->blockDimZ);
+    TRY(sim_cuOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, function, threads, config->sharedMemBytes));
+    return ANSWER(clusters, blocks * LIMIT(MULTIPROCESSOR_COUNT) / (int)cluster_blocks);
+}

@@ -20,7 +20,7 @@ static void read_switches(void)
 {
     bool fast = switch_number("SIMGPU_FAST", 0);
     settings = (struct settings){
-        .driver_version = (int)switch_number("SIMGPU_DRIVER_VERSION", CUDA_VERSION),
+        .driver_version = machine_driver_version(),
         .init_error = (CUresult)switch_number("SIMGPU_INIT_ERROR", CUDA_SUCCESS),
         .fast = fast,
         .fail_on_violation = switch_choice("SIMGPU_VIOLATIONS", (const char *[]){"fail", "log", NULL}) == 0,
@@ -30,6 +30,7 @@ static void read_switches(void)
         .teardown = switch_number("SIMGPU_TEARDOWN", 1),
         .merge_batches = switch_number("SIMGPU_MERGE_BATCHES", 1),
         .ledger_arguments = switch_number("SIMGPU_LEDGER_ARGUMENTS", 0),
+        .ledger_executions = switch_number("SIMGPU_LEDGER_EXECUTIONS", !fast),
         .renumber_nodes = switch_number("SIMGPU_RENUMBER_NODES", 0),
         .launch_delay = switch_number("SIMGPU_LAUNCH_DELAY", fast ? 0 : 3000),
         .gap = switch_number("SIMGPU_GAP", fast ? 0 : 1000),

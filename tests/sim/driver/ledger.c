@@ -225,7 +225,7 @@ void ledger_note(const struct execution *execution, const struct launch *launch,
     add(&counter->total_ns, execution->end < SIMGPU_FOREVER ? execution->end - execution->start : 0);
     add(&counter->bytes, execution->bytes);
     add(&counter->in_graph, execution->graph_id && execution->kind != EXECUTION_GRAPH);
-    if (!settings.fast)
+    if (settings.ledger_executions)
         write_execution(number, execution, launch, submitted);
 }
 

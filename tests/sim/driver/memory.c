@@ -102,12 +102,17 @@ static CUdeviceptr reusable_address(size_t size)
     return address;
 }
 
+static size_t charged_bytes(const struct region *region)
+{
+    return region->kind == MEMORY_DEVICE && region->origin == REGION_ALLOCATED ? region->size : 0;
+}
+
 static CUresult allocate(CUdeviceptr *address, struct region region)
 {
     if (!address || !region.size)
         return CUDA_ERROR_INVALID_VALUE;
     bool on_device = region.kind == MEMORY_DEVICE;
-    size_t charged = on_device ? region.size : 0;
+    size_t charged = charged_bytes(&region);
     TRY(memory_charge(region.device, charged));
     region.reach = region.size;
     region.bytes = memory_map_bytes(region.size);
@@ -130,16 +135,23 @@ CUresult memory_allocate(CUdeviceptr *address, size_t size, enum memory_kind kin
                     (struct region){.size = size, .kind = kind, .context = context, .device = context->device});
 }
 
+CUresult memory_import(CUdeviceptr *address, size_t size, CUcontext context)
+{
+    struct region region = {
+        .size = size, .kind = MEMORY_DEVICE, .origin = REGION_IMPORTED, .context = context, .device = context->device};
+    return allocate(address, region);
+}
+
 static void remove_at(size_t at)
 {
     struct region region = regions[at];
     memmove(regions + at, regions + at + 1, (--region_count - at) * sizeof region);
-    if (region.origin != REGION_ALLOCATED)
+    if (region.origin != REGION_ALLOCATED && region.origin != REGION_IMPORTED)
         return;
     munmap(region.bytes, region.size);
     if (region.kind == MEMORY_DEVICE) {
         munmap(as_pointer(region.base), region.size);
-        device_get(region.device)->used_bytes -= region.size;
+        device_get(region.device)->used_bytes -= charged_bytes(&region);
         last_freed = region;
     }
 }

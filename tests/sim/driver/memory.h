@@ -4,7 +4,7 @@
 
 #include "tests/sim/driver/stream.h"
 
-enum region_origin { REGION_ALLOCATED, REGION_REGISTERED, REGION_MAPPED };
+enum region_origin { REGION_ALLOCATED, REGION_REGISTERED, REGION_MAPPED, REGION_IMPORTED };
 
 struct region {
     CUdeviceptr base;
@@ -29,6 +29,8 @@ struct CUarray_st {
 };
 
 CUresult memory_allocate(CUdeviceptr *address, size_t size, enum memory_kind kind, CUcontext context);
+/* Device memory that another process pays for. */
+CUresult memory_import(CUdeviceptr *address, size_t size, CUcontext context);
 void memory_free(CUdeviceptr base);
 void memory_free_all(CUcontext context);
 

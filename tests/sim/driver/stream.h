@@ -6,10 +6,11 @@
 #define TESTS_SIM_DRIVER_STREAM_H
 
 #include "tests/sim/driver/call.h"
+#include "tests/sim/machine.h"
 
 #include <pthread.h>
 
-enum { MAX_DEVICES = 16, CONTEXT_LIMITS = 16 };
+enum { CONTEXT_LIMITS = 16 };
 
 struct device {
     int physical; /* the index before CUDA_VISIBLE_DEVICES */

@@ -104,10 +104,10 @@ cudaError_t runtime_cudaLaunchCooperativeKernel(const void *kernel, dim3 grid, d
     return RUNTIME_RESULT(result);
 }
 
-cudaError_t runtime_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel, void **arguments)
+static CUlaunchConfig driver_config(const cudaLaunchConfig_t *config)
 {
     _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute), "attributes are passed on as they are");
-    CUlaunchConfig launch = {
+    return (CUlaunchConfig){
         .gridDimX = config->gridDim.x,
         .gridDimY = config->gridDim.y,
         .gridDimZ = config->gridDim.z,
@@ -119,6 +119,11 @@ cudaError_t runtime_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const 
         .attrs = (CUlaunchAttribute *)config->attrs,
         .numAttrs = config->numAttrs,
     };
+}
+
+cudaError_t runtime_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel, void **arguments)
+{
+    CUlaunchConfig launch = driver_config(config);
     CUfunction function = NULL;
     CUresult result = launch_handle(kernel, &function);
     return RUNTIME_RESULT(result ? result : DRIVER(cuLaunchKernelEx)(&launch, function, arguments, NULL));
@@ -172,6 +177,14 @@ cudaError_t runtime_cudaOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, c
                                                                   size_t shared_bytes)
 {
     return runtime_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(blocks, kernel, threads, shared_bytes, 0);
+}
+
+cudaError_t runtime_cudaOccupancyMaxActiveClusters(int *clusters, const void *kernel, const cudaLaunchConfig_t *config)
+{
+    CUlaunchConfig launch = driver_config(config);
+    CUfunction function = NULL;
+    CUresult result = runtime_function(kernel, &function);
+    return RUNTIME_RESULT(result ? result : DRIVER(cuOccupancyMaxActiveClusters)(clusters, function, &launch));
 }
 
 static CUresult node_parameters(const struct cudaKernelNodeParams *node, CUDA_KERNEL_NODE_PARAMS *out)
