@@ -1,20 +1,12 @@
 """The HTML report in headless Chromium."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from tests.support.recordings import Recording
 from tests.support.traces import HOSTILE_NAMES, Trace, as_unicode, hostile_trace, model_trace
 
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), timeout=300_000)
 
 
 @pytest.fixture
