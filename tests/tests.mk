@@ -1,10 +1,14 @@
 # The test suites. Tests and their programs are found by folder; docs/internals/development.md describes each target.
 
 PYTEST = $(TOOLS)/pytest $(PYTEST_FLAGS)
+# A file stays with one worker, since its tests often share one slow run.
+TEST_JOBS ?= $(shell nproc)
+PYTEST_PARALLEL = $(PYTEST) --numprocesses $(TEST_JOBS) --dist loadfile
 SANITIZERS := -O1 -g -fno-omit-frame-pointer -fsanitize=address,undefined -fno-sanitize-recover=all
 FUZZ_SECONDS ?= 10
+FUZZ_LIMIT = -max_total_time=$(FUZZ_SECONDS)
 
-.PHONY: sim programs client-programs test test-unit test-sanitized test-e2e test-clients unit-programs fuzz fuzz-run
+.PHONY: sim programs client-programs test test-unit test-sanitized test-e2e test-clients test-fuzzers fuzz fuzz-run
 
 test:
 	+@$(MAKE_PARALLEL) test-unit test-sanitized
@@ -13,11 +17,11 @@ test:
 
 test-e2e: | setup-test
 	+@$(MAKE_PARALLEL) all programs
-	$(PYTEST) tests/e2e
+	$(PYTEST_PARALLEL) tests/e2e
 
 test-clients: | setup-test setup-clients
 	+@$(MAKE_PARALLEL) all programs client-programs
-	$(PYTEST) tests/clients tests/release
+	$(PYTEST_PARALLEL) tests/clients
 
 # Unit tests. An archive gives each program only the objects that it uses, so a test can stand in for the others.
 
@@ -53,6 +57,8 @@ STAND_INS = -Wl,--as-needed,-rpath-link,$(BUILD)/sim $$(find $(BUILD)/sim -maxde
 BUILD_PROGRAM = $(CC) $(COMMON_FLAGS) $(CFLAGS) -MMD -MP $< $(PROGRAM_FLAGS) $(STAND_INS) -ldl -lpthread -lm -o $@
 
 programs: sim $(call program_names,tests/e2e/programs/*.c)
+# scripts/simulate would build these drivers at their first use, while another test may be loading them.
+programs: $(BUILD)/sim/driver-12020/libcuda.so.1 $(BUILD)/sim/driver-13000/libcuda.so.1
 client-programs: sim $(call program_names,tests/clients/programs/*.c tests/clients/programs/*.cu)
 
 define PROGRAM_RULES
@@ -78,6 +84,10 @@ FUZZERS := $(patsubst tests/fuzz/%.c,$(BUILD)/fuzzers/%,$(wildcard tests/fuzz/*.
 fuzz: | setup-fuzz
 	+@$(MAKE_PARALLEL) CC=clang BUILD=$(BUILD)/fuzz CFLAGS="$(SANITIZERS) -fsanitize=fuzzer-no-link" fuzz-run
 
+# Each fuzzer is built and given its seeds, with no search, so the result is always the same.
+test-fuzzers:
+	+@$(MAKE) --no-print-directory FUZZ_LIMIT=-runs=0 fuzz
+
 $(BUILD)/fuzzers/%: tests/fuzz/%.c $(ARCHIVES)
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CFLAGS) -fsanitize=fuzzer -MMD -MP $< $(ARCHIVES) $(COMMAND_LIBS) -o $@
@@ -86,7 +96,7 @@ fuzz-run: $(FUZZERS:=.run)
 .SECONDARY: $(FUZZERS)
 $(BUILD)/fuzzers/%.run: $(BUILD)/fuzzers/%
 	@mkdir -p $<.corpus
-	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=60 -close_fd_mask=3 -artifact_prefix=$<. \
+	@$< $(FUZZ_LIMIT) -timeout=60 -close_fd_mask=3 -artifact_prefix=$<. \
 	    $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $<.corpus $(wildcard tests/fuzz/seeds/$*) 2>$<.log \
 	    || { tail -n 60 $<.log; exit 1; }
 	@echo "$*: $$(tail -n 1 $<.log)"

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.harness import BUILD, ROOT, setup_variable
+from tests.support.building import make
+from tests.support.harness import ROOT, setup_variable
 
 
 @pytest.fixture(scope="module")
 def dist(tmp_path_factory):
     """A copy, which shows that the folder holds all that the check needs."""
-    subprocess.run(["make", "-s", f"BUILD={os.path.relpath(BUILD, ROOT)}", "dist"], cwd=ROOT, check=True)
+    make("dist")
     return Path(shutil.copytree(ROOT / "dist", tmp_path_factory.mktemp("elsewhere") / "khook"))
 
 

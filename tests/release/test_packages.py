@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.building import make
 from tests.support.harness import BUILD, PROGRAMS, ROOT, clean_environment, setup_variable
 
 MACHINE = platform.machine()
@@ -24,10 +25,6 @@ def call(*command, **options):
     result = subprocess.run(command, capture_output=True, text=True, env=clean_environment(), **options)
     assert result.returncode == 0, f"{command}:\n{result.stdout}{result.stderr}"
     return result.stdout
-
-
-def make(*arguments):
-    return call("make", "-s", *arguments, cwd=ROOT)
 
 
 def made_file(*arguments):
