@@ -140,7 +140,7 @@ static void add_run(struct diff *diff, const struct diff_run *run, int side, str
     free(by_range);
 }
 
-void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], enum group_by by)
+void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], const struct grouping *by)
 {
     *diff = (struct diff){0};
     for (int side = 0; side < DIFF_SIDES; side++) {
@@ -167,7 +167,7 @@ void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], enum 
     }
     judge(&diff->total, true);
     judge(&diff->exchanged, true);
-    if (by == GROUP_RANGE)
+    if (by->add_nested_rows)
         diff->total = diff_total(runs);
     VECTOR_SORT(diff->rows, by_change);
 }
@@ -175,7 +175,7 @@ void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], enum 
 struct diff_row diff_total(const struct diff_run runs[DIFF_SIDES])
 {
     struct diff diff;
-    diff_build(&diff, runs, GROUP_BUCKET);
+    diff_build(&diff, runs, &grouping_bucket);
     struct diff_row total = diff.total;
     diff_free(&diff);
     return total;

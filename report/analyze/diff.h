@@ -2,7 +2,7 @@
 #ifndef KHOOK_REPORT_ANALYZE_DIFF_H
 #define KHOOK_REPORT_ANALYZE_DIFF_H
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/error.h"
 
 enum { DIFF_OLD, DIFF_NEW, DIFF_SIDES };
@@ -46,7 +46,7 @@ struct diff {
     struct diff_row exchanged;    /* the rows that are gone against those that are new */
 };
 
-void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], enum group_by by);
+void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], const struct grouping *by);
 void diff_free(struct diff *diff);
 
 /* All GPU time. */

@@ -6,16 +6,16 @@
 
 #include <string.h>
 
-static bool is_unit(const struct group *row, enum group_by by, const char *unit, const char *id)
+static bool is_unit(const struct group *row, const struct grouping *by, const char *unit, const char *id)
 {
     if (id)
         return row->id && !strcmp(row->id, id);
-    if (by == GROUP_RANGE)
+    if (by == &grouping_range)
         return row->range && (!strcmp(row->range->name, unit) || !strcmp(row->name, unit));
     return !strcmp(row->name, unit);
 }
 
-static double count_calls(const struct profile *profile, enum group_by by, const char *unit, const char *id)
+static double count_calls(const struct profile *profile, const struct grouping *by, const char *unit, const char *id)
 {
     struct groups groups;
     double calls = 0;
@@ -43,8 +43,8 @@ static double count_numbered_ranges(const struct profile *profile, const char *u
 
 bool diff_count_work(const struct profile *profile, const char *unit, double *work, struct error *error)
 {
-    if ((*work = count_calls(profile, GROUP_RANGE, unit, NULL)) > 0 ||
-        (*work = count_calls(profile, GROUP_NAME, unit, NULL)) > 0 ||
+    if ((*work = count_calls(profile, &grouping_range, unit, NULL)) > 0 ||
+        (*work = count_calls(profile, &grouping_name, unit, NULL)) > 0 ||
         (*work = count_numbered_ranges(profile, unit)) > 0)
         return true;
 
@@ -53,9 +53,9 @@ bool diff_count_work(const struct profile *profile, const char *unit, double *wo
     if (like_id && !lookup_id(profile, unit, &found, error))
         return false;
     if (like_id)
-        *work = found.op       ? count_calls(profile, GROUP_OP, unit, found.op->id)
-                : found.kernel ? count_calls(profile, GROUP_KERNEL, unit, found.kernel->id)
-                               : count_calls(profile, GROUP_GRAPH, unit, found.graph->id);
+        *work = found.op       ? count_calls(profile, &grouping_op, unit, found.op->id)
+                : found.kernel ? count_calls(profile, &grouping_kernel, unit, found.kernel->id)
+                               : count_calls(profile, &grouping_graph, unit, found.graph->id);
     return *work > 0 ||
            error_set(error, "no range, operator or ID \"%s\" ran; 'khook report --by range' and '--by name' list them",
                      unit);

@@ -18,7 +18,7 @@ struct efficiency {
     char text[48];                 /* for a table: "68% of memory peak", "412 TFLOP/s", "depends on data", or "" */
 };
 
-/* Over all the GPU sites of one or more operators, such as the sites of a GROUP_OP or GROUP_NAME row. Some of an
+/* Over all the GPU sites of one or more operators, such as the sites of a grouping_op or grouping_name row. Some of an
  * operator's kernels, as --filter leaves them, would get the credit for all its work: use efficiency_withheld() then.
  */
 struct efficiency efficiency_of(const struct profile_site *const *sites, size_t count);

@@ -2,7 +2,7 @@
 #include "report/analyze/cost_call.h"
 #include "report/analyze/efficiency.h"
 #include "report/analyze/findings_tally.h"
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/words.h"
 
 #include <inttypes.h>
@@ -115,7 +115,7 @@ void findings_search_totals(struct tallies *tallies, const struct profile *profi
             search_site(tallies, profile->sites.items[i]);
     }
     struct groups operators = {0};
-    groups_build(&operators, profile, GROUP_OP);
+    groups_build(&operators, profile, &grouping_op);
     for (size_t i = 0; i < operators.rows.count; i++) {
         if (operators.rows.items[i]->heaviest)
             search_gemm(tallies, operators.rows.items[i]);

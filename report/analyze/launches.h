@@ -2,7 +2,7 @@
 #ifndef KHOOK_REPORT_ANALYZE_LAUNCHES_H
 #define KHOOK_REPORT_ANALYZE_LAUNCHES_H
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 
 /* One kernel with one geometry, or one kind of copy. */
 struct launch {

@@ -1,5 +1,5 @@
 #include "report/analyze/lookup.h"
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/names.h"
 
 #define LEAST_DIGITS 3
@@ -37,13 +37,13 @@ static bool kernel_is_called(const struct profile_kernel *kernel, const char *na
 static bool find_by_name(const struct profile *profile, const char *name, struct lookup *found)
 {
     struct groups groups;
-    groups_build(&groups, profile, GROUP_OP);
+    groups_build(&groups, profile, &grouping_op);
     for (size_t i = 0; i < groups.rows.count && !found->op; i++) {
         const struct profile_operator *op = groups.rows.items[i]->heaviest->op;
         found->op = op && op->source != SOURCE_KERNEL && is_called(op->name, name) ? op : NULL;
     }
     groups_free(&groups);
-    groups_build(&groups, profile, GROUP_KERNEL);
+    groups_build(&groups, profile, &grouping_kernel);
     for (size_t i = 0; i < groups.rows.count && !found->op && !found->kernel; i++) {
         const struct profile_kernel *kernel = groups.rows.items[i]->heaviest->kernel;
         found->kernel = kernel && kernel_is_called(kernel, name) ? kernel : NULL;

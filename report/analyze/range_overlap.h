@@ -3,9 +3,9 @@
 #ifndef KHOOK_REPORT_ANALYZE_RANGE_OVERLAP_H
 #define KHOOK_REPORT_ANALYZE_RANGE_OVERLAP_H
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 
-/* `ranges` are the GROUP_RANGE rows of these sites, with the totals of their inner ranges added. */
+/* `ranges` are the grouping_range rows of these sites, with the totals of their inner ranges added. */
 void range_overlap_remove(struct groups *ranges, const struct profile_site *const *sites, size_t count);
 
 #endif

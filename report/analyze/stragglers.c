@@ -1,7 +1,7 @@
 #include "report/analyze/stragglers.h"
 
 #include "report/analyze/activity.h"
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 
@@ -14,7 +14,7 @@
 static void compare_ranks(struct straggler *ranks, const struct group *kernel)
 {
     struct groups by_rank;
-    groups_build_from(&by_rank, kernel->sites.items, kernel->sites.count, GROUP_RANK);
+    groups_build_from(&by_rank, kernel->sites.items, kernel->sites.count, &grouping_rank);
     double least = 0;
     size_t timed_ranks = 0;
     for (size_t i = 0; i < by_rank.rows.count; i++) {
@@ -53,7 +53,7 @@ struct straggler *stragglers_find(const struct profile *profile)
         if (activity_is_communication(profile->sites.items[i]))
             VECTOR_PUSH(sites, profile->sites.items[i]);
     struct groups kernels;
-    groups_build_from(&kernels, sites.items, sites.count, GROUP_KERNEL);
+    groups_build_from(&kernels, sites.items, sites.count, &grouping_kernel);
     for (size_t i = 0; i < kernels.rows.count; i++)
         compare_ranks(ranks, kernels.rows.items[i]);
     mark_late(ranks, profile->processes.count);

@@ -5,29 +5,26 @@
 #include "report/commands/command.h"
 #include "report/commands/flags.h"
 #include "report/write/diff_table.h"
+#include "report/write/views.h"
 
 #include <math.h>
 #include <string.h>
 #include <unistd.h>
 
-#define BY_CHOICES "bucket|name|op|kernel|range"
 #define DEFAULT_TOP 10
 /* A run that lost more of its times would pass any gate. */
 #define LEAST_TIMED_SHARE 0.95
 
-static const enum group_by BY[] = {GROUP_BUCKET, GROUP_NAME, GROUP_OP, GROUP_KERNEL, GROUP_RANGE};
-
-static const struct section {
-    enum group_by by;
+struct section {
+    const struct view_kind *kind;
     const char *key;
-} OVERVIEW[] = {{GROUP_BUCKET, "buckets"}, {GROUP_NAME, "operators"}, {GROUP_KERNEL, "kernels"}};
+};
 
 struct request {
     const char *const *paths;
     struct diff_run runs[DIFF_SIDES];
     const char *unit; /* what times are divided by; NULL for whole runs */
-    struct section sections[COUNT_OF(OVERVIEW)];
-    size_t section_count;
+    VECTOR(struct section) sections;
     uint64_t top;
     double limit; /* a fraction; NaN without a gate */
     struct diff_row total;
@@ -47,9 +44,18 @@ static bool parse_work(const char *text, struct diff_run runs[DIFF_SIDES])
     return true;
 }
 
+static void choose_sections(struct request *request, const struct view_kind *only)
+{
+    if (only)
+        VECTOR_PUSH(request->sections, (struct section){only, "rows"});
+    for (size_t i = 0; !only && views[i]; i++)
+        if (views[i]->diff.overview_key)
+            VECTOR_PUSH(request->sections, (struct section){views[i], views[i]->diff.overview_key});
+}
+
 static int read_request(const struct invocation *invocation, struct request *request)
 {
-    const char *by = command_flag(invocation, "by"), *work = command_flag(invocation, "work");
+    const char *work = command_flag(invocation, "work");
     const char *limit = command_flag(invocation, "fail-above");
     request->unit = work ? "unit of work" : command_flag(invocation, "per");
     if (work && command_flag(invocation, "per"))
@@ -65,10 +71,6 @@ static int read_request(const struct invocation *invocation, struct request *req
             return command_usage(invocation, "--fail-above takes a percentage, as in --fail-above 5, not \"%s\"",
                                  limit);
     }
-    memcpy(request->sections, OVERVIEW, sizeof OVERVIEW);
-    request->section_count = by ? 1 : COUNT_OF(OVERVIEW);
-    if (by)
-        request->sections[0] = (struct section){BY[flags_choice(BY_CHOICES, by)], "rows"};
     return command_count(invocation, "top", &request->top) ? STATUS_OK : STATUS_USAGE;
 }
 
@@ -139,11 +141,11 @@ static void write_json(const struct request *request, FILE *out)
     for (size_t i = 0; i < request->warnings.count; i++)
         json_string(&json, NULL, request->warnings.items[i]);
     json_end(&json);
-    for (const struct section *section = request->sections; section < request->sections + request->section_count;
-         section++) {
+    for (size_t i = 0; i < request->sections.count; i++) {
+        const struct section *section = &request->sections.items[i];
         struct diff diff;
-        diff_build(&diff, request->runs, section->by);
-        diff_table_write_json(&diff, section->by, request->top, &json, section->key);
+        diff_build(&diff, request->runs, section->kind->by);
+        diff_table_write_json(&diff, section->kind, request->top, &json, section->key);
         diff_free(&diff);
     }
     json_end(&json);
@@ -203,14 +205,14 @@ static void write_tables(const struct request *request, FILE *out, const struct 
         error_print("warning: %s", request->warnings.items[i]);
 
     /* CSV holds one table. */
-    for (size_t i = csv ? request->section_count - 1 : 0; i < request->section_count; i++) {
-        enum group_by by = request->sections[i].by;
-        if (by == GROUP_NAME && request->section_count > 1 && !has_operators(request->runs[DIFF_OLD].profile) &&
-            !has_operators(request->runs[DIFF_NEW].profile))
+    for (size_t i = csv ? request->sections.count - 1 : 0; i < request->sections.count; i++) {
+        const struct view_kind *kind = request->sections.items[i].kind;
+        if (kind->diff.needs_operators && request->sections.count > 1 &&
+            !has_operators(request->runs[DIFF_OLD].profile) && !has_operators(request->runs[DIFF_NEW].profile))
             continue;
         struct diff diff;
-        diff_build(&diff, request->runs, by);
-        diff_table_write(&diff, by, request->top, out, style);
+        diff_build(&diff, request->runs, kind->by);
+        diff_table_write(&diff, kind, request->top, out, style);
         diff_free(&diff);
     }
 }
@@ -225,7 +227,7 @@ static int compare(struct invocation *invocation, struct request *request)
 
     struct style style = command_style(invocation);
     if (!command_flag(invocation, "top") && style.format != OUTPUT_JSON && style.format != OUTPUT_CSV)
-        request->top = request->section_count > 1 ? DEFAULT_TOP : 3 * DEFAULT_TOP;
+        request->top = request->sections.count > 1 ? DEFAULT_TOP : 3 * DEFAULT_TOP;
     if (style.format == OUTPUT_JSON)
         write_json(request, out);
     else
@@ -288,8 +290,10 @@ static int run_diff(struct invocation *invocation)
         if (status == STATUS_OK && command_flag(invocation, "per"))
             status = count_work(invocation, &request, side);
     }
+    choose_sections(&request, views_find(command_flag(invocation, "by")));
     if (status == STATUS_OK)
         status = compare(invocation, &request);
+    free(request.sections.items);
     for (size_t i = 0; i < request.warnings.count; i++)
         free(request.warnings.items[i]);
     free(request.warnings.items);
@@ -309,7 +313,7 @@ const struct command command_diff = {
     .max_operands = 2,
     .flags =
         (const struct flag[]){
-            {"by", BY_CHOICES, "only this table"},
+            {"by", VIEWS_COMPARED, "only this table"},
             {"per", "ID|RANGE", "divide by how often this range, operator or ID ran"},
             {"work", "OLD,NEW", "divide by these amounts, such as the tokens served"},
             {"fail-above", "PERCENT", "fail if GPU time per unit of work grew by more"},

@@ -8,24 +8,7 @@
 #include "report/commands/command.h"
 #include "report/commands/flags.h"
 #include "report/read/input.h"
-
-static enum filter_on filter_target(const struct invocation *invocation)
-{
-    const char *by = command_flag(invocation, "by");
-    switch (by ? flags_choice("kernel|name|op|range|bucket", by) : -1) {
-    case 0:
-        return FILTER_ON_KERNEL;
-    case 1:
-    case 2:
-        return FILTER_ON_OPERATOR;
-    case 3:
-        return FILTER_ON_RANGE;
-    case 4:
-        return FILTER_ON_BUCKET;
-    default:
-        return FILTER_ON_ANY;
-    }
-}
+#include "report/write/views.h"
 
 static int read_flags(const struct invocation *invocation, struct selection *selection)
 {
@@ -33,9 +16,10 @@ static int read_flags(const struct invocation *invocation, struct selection *sel
     if (!command_real(invocation, "peak-tflops", &tflops) || !command_real(invocation, "peak-gbps", &gbps))
         return STATUS_USAGE;
     peaks_override(tflops, gbps);
+    const struct view_kind *kind = views_find(command_flag(invocation, "by"));
     *selection = (struct selection){
         .filter = command_flag(invocation, "filter"),
-        .filter_on = filter_target(invocation),
+        .filter_on = kind ? kind->filter_on : FILTER_ON_ANY,
         .graph = command_flag(invocation, "graph"),
         .eager = command_flag(invocation, "eager"),
     };

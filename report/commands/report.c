@@ -6,7 +6,7 @@
 #include "report/write/html.h"
 #include "report/write/prose.h"
 #include "report/write/summary.h"
-#include "report/write/view.h"
+#include "report/write/views.h"
 
 /* What goes into `head` or `less` mostly ends up on the terminal that stderr is on. */
 static struct style fitted_for_pipe(struct style style, FILE *out)
@@ -33,7 +33,8 @@ static void write_summary(const struct invocation *invocation, const struct prof
     findings_free(&findings);
 }
 
-static void write_view(const struct profile *profile, FILE *out, struct style style, const char *by, size_t top)
+static void write_view(const struct profile *profile, FILE *out, struct style style, const struct view_kind *by,
+                       size_t top)
 {
     struct view view;
     view_build(&view, profile, by, top);
@@ -42,7 +43,7 @@ static void write_view(const struct profile *profile, FILE *out, struct style st
     if (profile->selection)
         view_note(&view, "only %s", profile->selection);
     /* A total that stands for less than the run must not pass unremarked. */
-    for (size_t i = 0; style.format == OUTPUT_CSV && strcmp(by, "stream") == 0 && i < view.notes.count; i++)
+    for (size_t i = 0; style.format == OUTPUT_CSV && by->needs_timeline && i < view.notes.count; i++)
         error_print("%s", view.notes.items[i]);
     struct buffer dropped = {0};
     table_name_dropped(&view.table, &style, &dropped);
@@ -58,16 +59,19 @@ static int run(struct invocation *invocation)
     uint64_t top = 0;
     if (!command_count(invocation, "top", &top))
         return STATUS_USAGE;
-    const char *by = command_flag(invocation, "by");
+    const struct view_kind *by = views_find(command_flag(invocation, "by"));
     enum output_format format = command_style(invocation).format;
     if (by && format == OUTPUT_HTML)
         return command_usage(invocation, "the page has every table, so it takes no --by");
     if (format == OUTPUT_HTML && !command_flag(invocation, "output") && isatty(STDOUT_FILENO))
         return command_usage(invocation, "the page is for a browser; write it with '-o report.html'");
-    by = !by && format == OUTPUT_CSV ? "kernel" : by;
+    if (!by && format == OUTPUT_CSV)
+        by = &view_kernel;
 
     struct profile *profile;
-    unsigned flags = !by ? LOAD_RECENT_TIMELINE : strcmp(by, "stream") != 0 ? LOAD_WITHOUT_TIMELINE : 0;
+    unsigned flags = LOAD_RECENT_TIMELINE;
+    if (by)
+        flags = by->needs_timeline ? 0 : LOAD_WITHOUT_TIMELINE;
     int status = command_load(invocation, invocation->operands.items, invocation->operands.count, flags, &profile);
     if (status != STATUS_OK)
         return status;
@@ -83,7 +87,7 @@ static int run(struct invocation *invocation)
 }
 
 static const struct flag flags[] = {
-    {"by", VIEW_NAMES, "one table, with a total row; 'name' is an operator over all its shapes, 'op' each shape"},
+    {"by", VIEWS_REPORTED, "one table, with a total row; 'name' is an operator over all its shapes, 'op' each shape"},
     {"top", "N", "only the N heaviest rows"},
     {"format", "text|json|csv|md|html", "the form of the output; by default the extension of -o, or text"},
     {0},

@@ -7,9 +7,9 @@
 #include "report/read/describe.h"
 #include "report/write/prose.h"
 #include "report/write/summary.h"
-#include "report/write/view.h"
+#include "report/write/view_fields.h"
 
-static const enum group_by groupings[] = {GROUP_BUCKET, GROUP_NAME, GROUP_OP, GROUP_KERNEL};
+static const struct grouping *const groupings[] = {&grouping_bucket, &grouping_name, &grouping_op, &grouping_kernel};
 
 void rates_read(struct reading *reading, struct profile *profile)
 {

@@ -2,7 +2,7 @@
 #ifndef KHOOK_REPORT_LIVE_RATES_H
 #define KHOOK_REPORT_LIVE_RATES_H
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/write/table.h"
 
 enum rates_table { RATES_BUCKETS, RATES_NAMES, RATES_OPS, RATES_KERNELS, RATES_TABLES };

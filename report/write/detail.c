@@ -5,8 +5,7 @@
 #include "report/write/detail_page.h"
 #include "report/write/prose.h"
 #include "report/write/shapes.h"
-#include "report/write/summary.h"
-#include "report/write/view.h"
+#include "report/write/views.h"
 
 static void add_dimensions(struct table *table, const uint32_t sizes[3])
 {
@@ -50,25 +49,31 @@ static void build_launches(struct table *table, const struct detail_page *page)
     }
 }
 
-/* Leaves it empty where no site has anything to say. The shares are of this page's subject. */
-static void build_view(struct view *view, const struct detail_page *page, const char *by)
+static bool has_something_to_say(const struct detail_page *page, const struct view_kind *kind,
+                                 const struct profile_site *site)
 {
-    if (strcmp(by, "call") == 0) {
-        view_build_from(view, page->profile, page->calls.items, page->calls.count, by, page->top);
+    if (kind == &view_range)
+        return site->range;
+    return kind != &view_op || site->op || page->found->graph;
+}
+
+/* Leaves it empty where no site has anything to say. The shares are of this page's subject. */
+static void build_view(struct view *view, const struct detail_page *page, const struct view_kind *kind)
+{
+    if (kind->by->of_host_calls) {
+        view_build_from(view, page->profile, page->calls.items, page->calls.count, kind, page->top);
         return;
     }
     bool any = false;
-    for (size_t i = 0; i < page->all.sites.count; i++) {
-        const struct profile_site *site = page->all.sites.items[i];
-        any |= strcmp(by, "range") == 0 ? !!site->range : strcmp(by, "op") == 0 ? site->op || page->found->graph : true;
-    }
-    view_build_from(view, page->profile, page->all.sites.items, any ? page->all.sites.count : 0, by, page->top);
+    for (size_t i = 0; i < page->all.sites.count; i++)
+        any |= has_something_to_say(page, kind, page->all.sites.items[i]);
+    view_build_from(view, page->profile, page->all.sites.items, any ? page->all.sites.count : 0, kind, page->top);
 }
 
-static void write_view(struct detail_page *page, const char *by)
+static void write_view(struct detail_page *page, const struct view_kind *kind)
 {
     struct view view;
-    build_view(&view, page, by);
+    build_view(&view, page, kind);
     if (table_rows(&view.table) > 1) {
         fputc('\n', page->out);
         table_write(&view.table, page->out, page->style);
@@ -89,9 +94,9 @@ static void write_text(struct detail_page *page, const char *path_hint)
     }
     table_free(&launches);
     if (!page->found->op)
-        write_view(page, "op");
-    write_view(page, "call");
-    write_view(page, "range");
+        write_view(page, &view_op);
+    write_view(page, &view_call);
+    write_view(page, &view_range);
     if (!page->found->graph)
         detail_write_stacks(page);
     const struct profile_site *heaviest = page->all.heaviest;
@@ -107,10 +112,11 @@ static void write_text(struct detail_page *page, const char *path_hint)
     }
 }
 
-static void write_json_view(struct json *json, const struct detail_page *page, const char *by, const char *key)
+static void write_json_view(struct json *json, const struct detail_page *page, const struct view_kind *kind,
+                            const char *key)
 {
     struct view view;
-    build_view(&view, page, by);
+    build_view(&view, page, kind);
     json_object(json, key);
     table_write_json(&view.table, json, "rows");
     json_end(json);
@@ -141,18 +147,18 @@ static void write_json(const struct detail_page *page)
     json_string(&json, "rule", heaviest ? heaviest->rule : NULL);
     json_uint(&json, "count", totals_count(&page->all.totals));
     json_uint_or_null(&json, "total_ns", page->all.totals.sum, page->all.totals.timed);
-    summary_write_json_warnings(&json, page->profile);
+    view_write_json_warnings(&json, page->profile);
     struct groups calls;
-    groups_build_from(&calls, page->all.sites.items, page->all.sites.count, GROUP_OP);
+    groups_build_from(&calls, page->all.sites.items, page->all.sites.count, &grouping_op);
     shapes_write_operators(&json, "operators", page->profile, &calls);
     groups_free(&calls);
     struct table launches = {0};
     build_launches(&launches, page);
     table_write_json(&launches, &json, "launches");
     table_free(&launches);
-    write_json_view(&json, page, "call", "calls");
-    write_json_view(&json, page, "range", "ranges");
-    write_json_view(&json, page, "stack", "stacks");
+    write_json_view(&json, page, &view_call, "calls");
+    write_json_view(&json, page, &view_range, "ranges");
+    write_json_view(&json, page, &view_stack, "stacks");
     json_end(&json);
 }
 
@@ -171,9 +177,9 @@ static void gather(struct detail_page *page)
     /* A library call may lie under several operators, which are then several rows. */
     struct groups rows;
     groups_build_from(&rows, sites.items, sites.count,
-                      found->op       ? GROUP_OP
-                      : found->kernel ? GROUP_KERNEL
-                                      : GROUP_GRAPH);
+                      found->op       ? &grouping_op
+                      : found->kernel ? &grouping_kernel
+                                      : &grouping_graph);
     for (size_t r = 0; r < rows.rows.count; r++) {
         const struct group *row = rows.rows.items[r];
         totals_add(&page->all.totals, &row->totals);

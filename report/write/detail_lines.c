@@ -8,7 +8,7 @@
 #include "report/write/detail_page.h"
 #include "report/write/prose.h"
 #include "report/write/stacks.h"
-#include "report/write/view.h"
+#include "report/write/view_fields.h"
 
 #define SHOWN_STACKS 3
 #define AROUND_A_FOLDED_FRAME 25 /* columns for the label and the count */
@@ -178,7 +178,7 @@ static void put_buckets(struct detail_page *page)
 static void put_graphs(struct detail_page *page)
 {
     struct groups graphs;
-    groups_build_from(&graphs, page->all.sites.items, page->all.sites.count, GROUP_GRAPH);
+    groups_build_from(&graphs, page->all.sites.items, page->all.sites.count, &grouping_graph);
     for (size_t i = 0; i < graphs.rows.count; i++) {
         buffer_separate(&page->line, ", ");
         buffer_add(&page->line, graphs.rows.items[i]->id);
@@ -214,9 +214,9 @@ void detail_write_stacks(struct detail_page *page)
     struct groups stacks;
     struct symbols symbols = {0};
     if (page->all.sites.count)
-        groups_build_from(&stacks, page->all.sites.items, page->all.sites.count, GROUP_STACK);
+        groups_build_from(&stacks, page->all.sites.items, page->all.sites.count, &grouping_stack);
     else
-        groups_build_from(&stacks, page->calls.items, page->calls.count, GROUP_STACK);
+        groups_build_from(&stacks, page->calls.items, page->calls.count, &grouping_stack);
     for (size_t i = 0; i < stacks.rows.count && (i < SHOWN_STACKS || !page->top); i++) {
         const struct group *row = stacks.rows.items[i];
         if (!groups_stack_of(row->heaviest))

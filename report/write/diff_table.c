@@ -1,8 +1,5 @@
 #include "report/write/diff_table.h"
 
-#include "report/base/names.h"
-#include "report/read/describe.h"
-
 #include <math.h>
 #include <string.h>
 
@@ -29,27 +26,12 @@ struct units diff_table_change(double fraction)
     return units;
 }
 
-static const char *title_of(enum group_by by, enum part part)
+static void add_columns(struct table *table, const struct view_kind *kind, enum part part)
 {
-    switch (by) {
-    case GROUP_BUCKET:
-        return "bucket";
-    case GROUP_KERNEL:
-        return part == IN_ONE ? "new and gone kernels" : "kernel";
-    case GROUP_RANGE:
-        return part == IN_ONE ? "new and gone ranges" : "range";
-    default:
-        return part == IN_ONE ? "new and gone operators" : "operator";
-    }
-}
-
-static void add_columns(struct table *table, enum group_by by, enum part part)
-{
-    bool has_ids = by != GROUP_BUCKET && by != GROUP_RANGE;
-    table_column(table, has_ids ? "id" : NULL, "id", COLUMN_TEXT);
-    table_column(table, title_of(by, part), NULL, COLUMN_NAME);
+    table_column(table, kind->diff.has_ids ? "id" : NULL, "id", COLUMN_TEXT);
+    table_column(table, part == IN_ONE ? kind->diff.exchanged_title : kind->diff.title, NULL, COLUMN_NAME);
     table_column(table, NULL, "name", COLUMN_NAME);
-    table_column(table, NULL, by == GROUP_OP ? "shapes" : NULL, COLUMN_NAME);
+    table_column(table, NULL, kind->diff.describe_shapes ? "shapes" : NULL, COLUMN_NAME);
     table_column(table, NULL, "old_total_ns", COLUMN_TIME);
     table_column(table, "old", "old_ns", COLUMN_TIME);
     table_column(table, NULL, "old_calls", COLUMN_NUMBER);
@@ -63,7 +45,7 @@ static void add_columns(struct table *table, enum group_by by, enum part part)
     table_column(table, NULL, "noise_ns", COLUMN_TIME);
     table_column(table, "change", NULL, COLUMN_COUNT);
     table_column(table, "calls", NULL, COLUMN_COUNT)->optional = 2;
-    table_column(table, by == GROUP_BUCKET ? NULL : "per call", NULL, COLUMN_COUNT)->optional = 1;
+    table_column(table, kind->diff.hides_per_call ? NULL : "per call", NULL, COLUMN_COUNT)->optional = 1;
     table_column(table, "verdict", "verdict", COLUMN_TEXT);
 }
 
@@ -75,24 +57,24 @@ static void add_time(struct table *table, double ns)
         table_unknown(table);
 }
 
-static void add_names(struct table *table, const struct group *group, enum group_by by)
+static void add_names(struct table *table, const struct group *group, const struct view_kind *kind)
 {
-    const struct profile_operator *op = by == GROUP_OP && group->heaviest ? group->heaviest->op : NULL;
-    bool is_kernel = by == GROUP_KERNEL || ((by == GROUP_NAME || by == GROUP_OP) && group->heaviest &&
-                                            !profile_public_operator(group->heaviest));
-    char *name = is_kernel ? names_short(group->name) : memory_string(group->name);
-    struct buffer shapes = {0};
-    if (op)
-        describe_shapes(&shapes, op);
+    struct buffer name = {0}, shapes = {0};
+    if (kind->diff.describe_name)
+        kind->diff.describe_name(&name, group);
+    else
+        buffer_add(&name, group->name);
+    if (kind->diff.describe_shapes)
+        kind->diff.describe_shapes(&shapes, group);
     if (group->id)
         table_text(table, group->id);
     else
         table_blank(table);
-    table_format(table, "%s%s%s", name, shapes.length ? " " : "", buffer_text(&shapes));
+    table_format(table, "%s%s%s", buffer_text(&name), shapes.length ? " " : "", buffer_text(&shapes));
     table_text(table, group->name);
     table_text(table, shapes.data);
     buffer_free(&shapes);
-    free(name);
+    buffer_free(&name);
 }
 
 static struct units calls_text(double calls)
@@ -147,30 +129,32 @@ static void add_total(struct table *table, const char *label, const struct diff_
 }
 
 /* Returns how many rows that part has, shown or not. */
-static size_t add_rows(struct table *table, const struct diff *diff, enum group_by by, enum part part, size_t top)
+static size_t add_rows(struct table *table, const struct diff *diff, const struct view_kind *kind, enum part part,
+                       size_t top)
 {
     size_t count = 0;
-    add_columns(table, by, part);
+    add_columns(table, kind, part);
     for (const struct diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
         bool in_one = row->verdict == VERDICT_NEW || row->verdict == VERDICT_GONE;
         if ((part != ALL_ROWS && in_one != (part == IN_ONE)) || (++count > top && top))
             continue;
-        add_names(table, row->sides[row->verdict == VERDICT_GONE ? DIFF_OLD : DIFF_NEW].group, by);
+        add_names(table, row->sides[row->verdict == VERDICT_GONE ? DIFF_OLD : DIFF_NEW].group, kind);
         add_amounts(table, row, false);
     }
     return count;
 }
 
-void diff_table_write(const struct diff *diff, enum group_by by, size_t top, FILE *out, const struct style *style)
+void diff_table_write(const struct diff *diff, const struct view_kind *kind, size_t top, FILE *out,
+                      const struct style *style)
 {
-    bool split = style->format != OUTPUT_CSV && by != GROUP_BUCKET;
+    bool split = style->format != OUTPUT_CSV && kind->diff.exchanged_title;
     for (enum part part = split ? IN_BOTH : ALL_ROWS; part <= (split ? IN_ONE : ALL_ROWS); part++) {
         struct table table = {0};
-        size_t count = add_rows(&table, diff, by, part, top), shown = table_rows(&table);
+        size_t count = add_rows(&table, diff, kind, part, top), shown = table_rows(&table);
         if (part == IN_ONE)
             add_total(&table, "gone against new", &diff->exchanged);
         else
-            add_total(&table, by == GROUP_KERNEL ? "all kernels" : "all GPU time", &diff->total);
+            add_total(&table, kind->diff.total_label ? kind->diff.total_label : "all GPU time", &diff->total);
         if (count || part == ALL_ROWS) {
             fputs(style->format == OUTPUT_CSV ? "" : "\n", out);
             table_write(&table, out, style);
@@ -182,10 +166,11 @@ void diff_table_write(const struct diff *diff, enum group_by by, size_t top, FIL
     }
 }
 
-void diff_table_write_json(const struct diff *diff, enum group_by by, size_t top, struct json *json, const char *key)
+void diff_table_write_json(const struct diff *diff, const struct view_kind *kind, size_t top, struct json *json,
+                           const char *key)
 {
     struct table table = {0};
-    add_rows(&table, diff, by, ALL_ROWS, top);
+    add_rows(&table, diff, kind, ALL_ROWS, top);
     table_write_json(&table, json, key);
     table_free(&table);
 }

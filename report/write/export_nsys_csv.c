@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/text.h"
 #include "report/write/exports.h"
 
@@ -88,7 +88,7 @@ bool export_nsys_csv(const struct profile *profile, FILE *out, struct error *err
 {
     (void)error;
     struct groups kernels = {0};
-    groups_build(&kernels, profile, GROUP_KERNEL);
+    groups_build(&kernels, profile, &grouping_kernel);
     time_list *times = gather_times(profile, &kernels);
     uint64_t all_ns = 0;
     for (size_t i = 0; i < kernels.rows.count; i++)

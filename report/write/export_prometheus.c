@@ -1,7 +1,7 @@
 /* Prometheus's text format, without timestamps, as node_exporter's textfile collector wants it. */
 #include <inttypes.h>
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/names.h"
 #include "report/base/text.h"
 #include "report/write/exports.h"
@@ -19,32 +19,32 @@ struct metric {
 };
 
 static const struct {
-    enum group_by by;
+    const struct grouping *by;
     const char *label;
     struct metric metrics[3];
 } tables[] = {
-    {GROUP_BUCKET,
+    {&grouping_bucket,
      "bucket",
      {{"khook_bucket_seconds_total", "GPU time by bucket.", TIME},
       {"khook_bucket_executions_total", "Kernels, copies and memsets by bucket.", COUNT}}},
-    {GROUP_NAME,
+    {&grouping_name,
      "operator",
      {{"khook_operator_seconds_total", "GPU time of the heaviest operators, over all shapes.", TIME},
       {"khook_operator_calls_total", "Calls of the heaviest operators.", CALLS}}},
-    {GROUP_KERNEL,
+    {&grouping_kernel,
      "kernel",
      {{"khook_kernel_seconds_total", "GPU time of the heaviest kernels.", TIME},
       {"khook_kernel_executions_total", "Executions of the heaviest kernels.", COUNT}}},
-    {GROUP_GRAPH,
+    {&grouping_graph,
      "graph",
      {{"khook_graph_seconds_total", "GPU time of the heaviest CUDA graphs.", TIME},
       {"khook_graph_launches_total", "Launches of the heaviest CUDA graphs.", CALLS}}},
-    {GROUP_COPY,
+    {&grouping_copy,
      "kind",
      {{"khook_copy_seconds_total", "GPU time of copies and memsets.", TIME},
       {"khook_copies_total", "Copies and memsets.", COUNT},
       {"khook_copy_bytes_total", "Bytes copied or set.", BYTES}}},
-    {GROUP_CALL,
+    {&grouping_call,
      "call",
      {{"khook_host_call_seconds_total", "Time that host threads spent in CUDA calls.", TIME},
       {"khook_host_calls_total", "CUDA calls on the host.", COUNT}}},
@@ -109,15 +109,15 @@ static void write_row(struct writer *writer, size_t table, const struct metric *
 {
     if (metric->measure == TIME && !row->totals.timed)
         return;
-    enum group_by by = tables[table].by;
-    if (by == GROUP_KERNEL || by == GROUP_GRAPH)
+    const struct grouping *by = tables[table].by;
+    if (by == &grouping_kernel || by == &grouping_graph)
         add_label(writer, "id", row->id);
-    char *name = by == GROUP_KERNEL || by == GROUP_NAME ? names_short(row->name) : memory_string(row->name);
-    bool is_operator = by == GROUP_NAME && profile_public_operator(row->heaviest);
+    char *name = by == &grouping_kernel || by == &grouping_name ? names_short(row->name) : memory_string(row->name);
+    bool is_operator = by == &grouping_name && profile_public_operator(row->heaviest);
     add_label(writer, tables[table].label, is_operator ? row->name : name);
     free(name);
     /* Kernels without an operator may share a short name. */
-    if (by == GROUP_NAME && !is_operator && row->heaviest->kernel)
+    if (by == &grouping_name && !is_operator && row->heaviest->kernel)
         add_label(writer, "id", row->heaviest->kernel->id);
     const uint64_t values[] = {[TIME] = row->totals.sum,
                                [COUNT] = totals_count(&row->totals),

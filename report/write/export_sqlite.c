@@ -152,7 +152,7 @@ static void write_operators(struct writer *writer, const struct profile *profile
 {
     struct groups calls;
     struct map heaviest = {0};
-    groups_build(&calls, profile, GROUP_OP);
+    groups_build(&calls, profile, &grouping_op);
     for (size_t i = 0; i < calls.rows.count; i++)
         map_put(&heaviest, (uintptr_t)view_operator(calls.rows.items[i]), calls.rows.items[i]->heaviest);
     groups_free(&calls);

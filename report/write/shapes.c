@@ -4,7 +4,7 @@
 
 #include "report/analyze/launches.h"
 #include "report/write/value_json.h"
-#include "report/write/view.h"
+#include "report/write/view_fields.h"
 
 static void write_outermost_first(struct json *json, const struct profile_chain *chain)
 {
@@ -137,7 +137,7 @@ void shapes_write(const struct profile *profile, FILE *out)
 {
     struct json json = {.out = out, .indented = 3};
     struct groups calls;
-    groups_build(&calls, profile, GROUP_OP);
+    groups_build(&calls, profile, &grouping_op);
     json_object(&json, NULL);
     json_int(&json, "format", 1);
     shapes_write_operators(&json, "operators", profile, &calls);

@@ -3,11 +3,11 @@
 #ifndef KHOOK_REPORT_WRITE_SHAPES_H
 #define KHOOK_REPORT_WRITE_SHAPES_H
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/json.h"
 
 void shapes_write(const struct profile *profile, FILE *out);
-/* The entries for a GROUP_OP table, as an array in an open object. Rows without an operator are left out. */
+/* The entries for a grouping_op table, as an array in an open object. Rows without an operator are left out. */
 void shapes_write_operators(struct json *json, const char *key, const struct profile *profile,
                             const struct groups *calls);
 

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "report/analyze/groups.h"
+#include "report/analyze/groupings.h"
 #include "report/base/files.h"
 
 #define BRIEF_FRAMES 3

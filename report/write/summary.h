@@ -23,7 +23,5 @@ void summary_write_heading(const struct profile *profile, FILE *out, const struc
 
 /* `top`, unless it is 0, cuts the lists that are sorted by time. */
 void summary_write_json(const struct profile *profile, const struct findings *findings, FILE *out, size_t top);
-/* Members for an open object. */
-void summary_write_json_warnings(struct json *json, const struct profile *profile);
 
 #endif

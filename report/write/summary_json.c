@@ -1,8 +1,8 @@
 #include "report/analyze/coverage.h"
-#include "report/analyze/groups.h"
 #include "report/base/buffer.h"
 #include "report/base/units.h"
 #include "report/write/summary.h"
+#include "report/write/views.h"
 
 static void write_coverage(struct json *json, const struct profile *profile)
 {
@@ -23,13 +23,6 @@ static void write_coverage(struct json *json, const struct profile *profile)
     json_uint(json, "pending", pending);
     json_uint(json, "lost", lost);
     json_end(json);
-}
-
-void summary_write_json_warnings(struct json *json, const struct profile *profile)
-{
-    if (profile->selection)
-        json_string(json, "selection", profile->selection);
-    json_strings(json, "warnings", profile->warnings.items, profile->warnings.count);
 }
 
 static void write_process(struct json *json, const struct profile_process *process)
@@ -89,96 +82,17 @@ static void write_devices(struct json *json, const struct profile *profile)
     free(used.items);
 }
 
-static void write_total(struct json *json, const struct group *row)
-{
-    json_uint(json, "count", totals_count(&row->totals));
-    json_uint(json, "timed", row->totals.timed);
-    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
-}
-
-static void write_bucket(struct json *json, const struct group *row)
-{
-    json_string(json, "name", row->name);
-    write_total(json, row);
-}
-
-static void write_kernel(struct json *json, const struct group *row)
-{
-    const struct totals *totals = &row->totals;
-    json_string(json, "id", row->id);
-    json_string(json, "name", row->name);
-    json_string(json, "bucket", row->heaviest->bucket);
-    write_total(json, row);
-    json_uint_or_null(json, "min_ns", totals->min, totals->timed);
-    json_uint_or_null(json, "p50_ns", totals_percentile(totals, 0.5), totals->timed);
-    json_uint_or_null(json, "p99_ns", totals_percentile(totals, 0.99), totals->timed);
-    json_uint_or_null(json, "max_ns", totals->max, totals->timed);
-}
-
-static void write_copy(struct json *json, const struct group *row)
-{
-    json_string(json, "kind", row->name);
-    json_uint(json, "bytes", row->totals.amount);
-    write_total(json, row);
-}
-
-static void write_graph(struct json *json, const struct group *row)
-{
-    json_string(json, "id", row->id);
-    json_string(json, "label", row->heaviest->graph->label);
-    json_uint(json, "launches", row->calls);
-    json_uint_or_null(json, "nodes", row->heaviest->graph->nodes, row->heaviest->graph->nodes);
-    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
-}
-
-static void write_call(struct json *json, const struct group *row)
-{
-    json_string(json, "name", row->name);
-    json_uint(json, "count", totals_count(&row->totals));
-    json_uint_or_null(json, "host_ns", row->totals.sum, row->totals.timed);
-}
-
-static void write_path(struct json *json, const struct profile_range *range)
-{
-    if (range->parent)
-        write_path(json, range->parent);
-    json_string(json, NULL, range->name);
-}
-
-static void write_range(struct json *json, const struct group *row)
-{
-    json_array(json, "path");
-    write_path(json, row->range);
-    json_end(json);
-    if (row->range->domain)
-        json_string(json, "domain", row->range->domain);
-    json_uint_or_null(json, "count", row->calls, row->calls);
-    json_uint(json, "executions", totals_count(&row->totals));
-    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed || !row->totals.launched);
-    json_uint_or_null(json, "host_ns", row->host_ns, row->calls);
-}
-
-static const struct list {
-    const char *key;
-    enum group_by by;
-    void (*write)(struct json *json, const struct group *row);
-} lists[] = {
-    {"buckets", GROUP_BUCKET, write_bucket}, {"kernels", GROUP_KERNEL, write_kernel},
-    {"copies", GROUP_COPY, write_copy},      {"graphs", GROUP_GRAPH, write_graph},
-    {"calls", GROUP_CALL, write_call},       {"ranges", GROUP_RANGE, write_range},
-};
-
-static void write_list(struct json *json, const struct profile *profile, const struct list *list, size_t top)
+static void write_list(struct json *json, const struct profile *profile, const struct view_kind *kind, size_t top)
 {
     struct groups groups;
-    groups_build(&groups, profile, list->by);
-    json_array(json, list->key);
+    groups_build(&groups, profile, kind->by);
+    json_array(json, kind->json.key);
     for (size_t i = 0, written = 0; i < groups.rows.count && (!top || written < top); i++) {
         const struct group *row = groups.rows.items[i];
-        if ((list->by == GROUP_KERNEL && group_is_not_split(row)) || (list->by == GROUP_RANGE && !row->range))
+        if (kind->json.wanted && !kind->json.wanted(row))
             continue;
         json_object(json, NULL);
-        list->write(json, row);
+        kind->json.write(json, row);
         json_end(json);
         written++;
     }
@@ -192,14 +106,15 @@ void summary_write_json(const struct profile *profile, const struct findings *fi
     json_object(&json, NULL);
     json_int(&json, "format", 1);
     write_coverage(&json, profile);
-    summary_write_json_warnings(&json, profile);
+    view_write_json_warnings(&json, profile);
     json_array(&json, "processes");
     for (size_t i = 0; i < profile->processes.count; i++)
         write_process(&json, profile->processes.items[i]);
     json_end(&json);
     write_devices(&json, profile);
-    for (size_t i = 0; i < COUNT_OF(lists); i++)
-        write_list(&json, profile, &lists[i], top);
+    for (size_t i = 0; views[i]; i++)
+        if (views[i]->json.key)
+            write_list(&json, profile, views[i], top);
     findings_write_json(&json, "findings", findings);
     json_end(&json);
 }

@@ -9,13 +9,11 @@
 #include "report/read/describe.h"
 #include "report/write/prose.h"
 #include "report/write/summary.h"
-#include "report/write/view.h"
+#include "report/write/views.h"
 
 #define SCREEN_OPERATORS 10
 #define SCREEN_WARNINGS 5
 #define SCREEN_FINDINGS 3
-#define LISTED_KERNELS 25
-#define LISTED_OTHERS 10
 /* A name and its shape share a cell, so that a long name costs only its own row. */
 #define ALIGNED_NAME 11
 /* Room for a product of two matrices. On a narrow terminal the shape matters more than the columns after it. */
@@ -97,7 +95,7 @@ static void write_buckets(const struct page *page)
     size_t devices = page->activity.devices ? page->activity.devices : 1;
     struct groups buckets;
     struct table table = {0};
-    groups_build(&buckets, page->profile, GROUP_BUCKET);
+    groups_build(&buckets, page->profile, &grouping_bucket);
     table_column(&table, "bucket", NULL, COLUMN_NAME);
     table_column(&table, "count", NULL, COLUMN_COUNT)->optional = 1;
     table_column(&table, devices > 1 ? "time/GPU" : "time", NULL, COLUMN_TIME);
@@ -118,7 +116,7 @@ static void write_buckets(const struct page *page)
 static void add_operator(struct page *page, struct table *table, const struct group *row, uint64_t gpu_ns)
 {
     struct groups shapes;
-    groups_build_from(&shapes, row->sites.items, row->sites.count, GROUP_OP);
+    groups_build_from(&shapes, row->sites.items, row->sites.count, &grouping_op);
     const struct group *heaviest = shapes.rows.items[0];
     for (size_t i = 0; i < shapes.rows.count; i++)
         heaviest = shapes.rows.items[i]->id == row->id ? shapes.rows.items[i] : heaviest;
@@ -150,7 +148,7 @@ static void write_operators(struct page *page)
     size_t top = page->options->top ? page->options->top : SCREEN_OPERATORS;
     struct groups names;
     struct table table = {0};
-    groups_build(&names, page->profile, GROUP_NAME);
+    groups_build(&names, page->profile, &grouping_name);
     struct table_column *name = table_column(&table, "operator, and its heaviest shape", NULL, COLUMN_NAME);
     name->keeps_start = true;
     name->roomy = NAME_AND_SHAPE;
@@ -204,11 +202,13 @@ static void write_next_steps(const struct page *page)
     buffer_free(&line);
 }
 
-static void write_view(const struct page *page, const char *by, size_t top)
+static void write_view(const struct page *page, const struct view_kind *kind)
 {
+    if (!kind->summary.rows || (kind->summary.wanted && !kind->summary.wanted(page->profile)))
+        return;
     struct view view;
-    view_build(&view, page->profile, by, page->options->top ? page->options->top : top);
-    if (table_rows(&view.table) > 1 && !(strcmp(by, "range") == 0 && !page->profile->ranges.count)) {
+    view_build(&view, page->profile, kind, page->options->top ? page->options->top : kind->summary.rows);
+    if (table_rows(&view.table) > 1) {
         fputc('\n', page->out);
         view_write(&view, page->profile, page->out, &page->style);
     }
@@ -217,13 +217,8 @@ static void write_view(const struct page *page, const char *by, size_t top)
 
 static void write_details(const struct page *page)
 {
-    write_view(page, "kernel", LISTED_KERNELS);
-    write_view(page, "copy", LISTED_OTHERS);
-    write_view(page, "call", LISTED_OTHERS);
-    write_view(page, "graph", LISTED_OTHERS);
-    write_view(page, "range", LISTED_OTHERS);
-    if (page->profile->processes.count > 1)
-        write_view(page, "rank", LISTED_KERNELS);
+    for (size_t i = 0; views[i]; i++)
+        write_view(page, views[i]);
     for (size_t i = 0; i < page->findings->list.count; i++) {
         const struct finding *finding = &page->findings->list.items[i];
         fputc('\n', page->out);

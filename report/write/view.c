@@ -1,66 +1,24 @@
 #include "report/analyze/peaks.h"
 #include "report/base/units.h"
 #include "report/write/prose.h"
-#include "report/write/summary.h"
-#include "report/write/view_fields.h"
+#include "report/write/view_kind.h"
 
-#define GRAPH_LABEL_ROOM 36
+void view_note(struct view *view, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vformat(&text, format, arguments);
+    va_end(arguments);
+    VECTOR_PUSH(view->notes, buffer_take(&text));
+}
 
-/* A title shows the field in text, and a key in CSV and JSON. The last number is table_column.optional. */
-static const struct layout {
-    const char *name;
-    enum group_by by;
-    struct {
-        enum field field;
-        const char *title, *key;
-        unsigned optional;
-    } columns[16];
-} layouts[] = {
-    /* clang-format off */
-    {"bucket", GROUP_BUCKET, {
-        {FIELD_NAME, "bucket", "name", 0}, {FIELD_COUNT, "count", "count", 1}, {FIELD_TIMED, NULL, "timed", 0},
-        {FIELD_TIME, "time", "total_ns", 0}, {FIELD_SHARE, "share", "share", 0}, {FIELD_BAR, "", NULL, 2}}},
-    {"kernel", GROUP_KERNEL, {
-        {FIELD_ID, "id", "id", 0}, {FIELD_SHORT_NAME, "kernel", NULL, 0}, {FIELD_NAME, NULL, "name", 0},
-        {FIELD_BUCKET, "bucket", "bucket", 3}, {FIELD_COUNT, "count", "count", 1}, {FIELD_TIMED, NULL, "timed", 0},
-        {FIELD_IN_GRAPH, NULL, "in_graph", 0}, {FIELD_TIME, "time", "total_ns", 0}, {FIELD_SHARE, "share", "share", 0},
-        {FIELD_MIN, NULL, "min_ns", 0}, {FIELD_P50, "p50", "p50_ns", 2}, {FIELD_P99, "p99", "p99_ns", 4},
-        {FIELD_MAX, NULL, "max_ns", 0}}},
-    {"name", GROUP_NAME, {
-        {FIELD_SHORT_NAME, "operator", NULL, 0}, {FIELD_NAME, NULL, "name", 0}, {FIELD_SOURCE, NULL, "source", 0},
-        {FIELD_BUCKET, "bucket", "bucket", 5}, {FIELD_CALLS, "calls", "calls", 1}, {FIELD_COUNT, NULL, "count", 0},
-        {FIELD_TIME, "time", "total_ns", 0}, {FIELD_SHARE, "share", "share", 0},
-        {FIELD_SHAPE_COUNT, "shapes", "shapes", 3}, {FIELD_ID, "heaviest", "id", 0}, {FIELD_SHAPES, "shape", NULL, 2},
-        {FIELD_ARGUMENTS, NULL, "args", 0}, {FIELD_EFFICIENCY, "efficiency", "efficiency", 4}}},
-    {"op", GROUP_OP, {
-        {FIELD_ID, "id", "id", 0}, {FIELD_SHORT_NAME, "operator", NULL, 0}, {FIELD_NAME, NULL, "name", 0},
-        {FIELD_SOURCE, NULL, "source", 0}, {FIELD_BUCKET, NULL, "bucket", 0}, {FIELD_SHAPES, "shape", NULL, 0},
-        {FIELD_ARGUMENTS, NULL, "args", 0}, {FIELD_CALLS, "calls", "calls", 1}, {FIELD_COUNT, NULL, "count", 0},
-        {FIELD_IN_GRAPH, NULL, "in_graph", 0}, {FIELD_TIME, "time", "total_ns", 0}, {FIELD_SHARE, "share", "share", 0},
-        {FIELD_P50, "p50", "p50_ns", 2}, {FIELD_EFFICIENCY, "efficiency", "efficiency", 3}}},
-    {"graph", GROUP_GRAPH, {
-        {FIELD_ID, "id", "id", 0}, {FIELD_SHORT_NAME, "graph", NULL, 0}, {FIELD_NAME, NULL, "label", 0},
-        {FIELD_CALLS, "launches", "launches", 1}, {FIELD_NODES, "nodes", "nodes", 2},
-        {FIELD_TIME, "time", "total_ns", 0}, {FIELD_SHARE, "share", "share", 0},
-        {FIELD_PER_CALL, "per launch", "per_launch_ns", 3}}},
-    {"range", GROUP_RANGE, {
-        {FIELD_NAME, "range", "name", 0}, {FIELD_CALLS, "count", "count", 1},
-        {FIELD_COUNT, "executions", "executions", 4}, {FIELD_TIME, "GPU time", "total_ns", 0},
-        {FIELD_SHARE, "share", "share", 0}, {FIELD_SELF, "self", "self_ns", 3}, {FIELD_HOST, "host time", "host_ns", 2}}},
-    {"stack", GROUP_STACK, {
-        {FIELD_STACK, "called from", NULL, 0}, {FIELD_WHOLE_STACK, NULL, "stack", 0},
-        {FIELD_WORK, "heaviest", "heaviest", 3}, {FIELD_COUNT, "count", "count", 2},
-        {FIELD_TIME, "GPU time", "total_ns", 0}, {FIELD_SHARE, "share", "share", 0},
-        {FIELD_HOST, "host time", "host_ns", 1}}},
-    {"copy", GROUP_COPY, {
-        {FIELD_NAME, "copy", "kind", 0}, {FIELD_COUNT, "count", "count", 1}, {FIELD_BYTES, "bytes", "bytes", 0},
-        {FIELD_TIME, "time", "total_ns", 0}, {FIELD_SHARE, "share", "share", 2}, {FIELD_GBPS, "GB/s", "gbps", 3},
-        {FIELD_MEMORY, "pageable", "pageable_share", 4}}},
-    {"call", GROUP_CALL, {
-        {FIELD_NAME, "host call", "name", 0}, {FIELD_COUNT, "count", "count", 0},
-        {FIELD_TIME, "host time", "host_ns", 0}, {FIELD_P50, "p50", "p50_ns", 1}, {FIELD_MAX, "max", "max_ns", 2}}},
-    /* clang-format on */
-};
+void view_note_cut(struct view *view, size_t rows, size_t top)
+{
+    if (top && rows > top)
+        view_note(view, "%zu of %s rows; 'khook report --by %s' has all", top, units_count(rows).text,
+                  view->kind->name);
+}
 
 void view_describe_peaks(struct buffer *text, const struct profile *profile)
 {
@@ -77,13 +35,23 @@ void view_describe_peaks(struct buffer *text, const struct profile *profile)
     map_free(&seen);
 }
 
+void view_note_peaks(struct view *view, const struct profile *profile, const struct groups *groups)
+{
+    (void)groups;
+    struct buffer peaks = {0};
+    view_describe_peaks(&peaks, profile);
+    if (peaks.length)
+        view_note(view, "%s", buffer_text(&peaks));
+    buffer_free(&peaks);
+}
+
 /* Launches and times are summed apart, since a launch and its time may lie in two rows. */
-static struct group total_of(const struct groups *groups, enum group_by by)
+static struct group total_of(const struct groups *groups)
 {
     struct group total = {.name = "total"};
     for (size_t r = 0; r < groups->rows.count; r++) {
         const struct group *row = groups->rows.items[r];
-        if (by == GROUP_RANGE && row->range && row->range->parent)
+        if (row->range && row->range->parent)
             continue;
         total.totals.launched += row->totals.launched;
         total.totals.timed += row->totals.timed;
@@ -110,75 +78,69 @@ static void count_work_once(struct group *total, const struct profile_site *cons
     }
 }
 
-static void add_row(struct field_row *row, const struct layout *layout, const struct group *group)
+static void add_row(struct field_row *row, const struct view_kind *kind, const struct group *group)
 {
     row->group = group;
-    for (size_t c = 0; layout->columns[c].field; c++)
-        view_field_cell(row, layout->columns[c].field);
-}
-
-static void add_notes(struct view *view, const struct profile *profile, const struct groups *groups, enum group_by by)
-{
-    if (by == GROUP_GRAPH && groups->rows.count)
-        view_note(view, "'khook report --by op --graph ID' lists a graph's operators");
-    if (by == GROUP_RANGE && groups->rows.count > 1)
-        view_note(view, "A range's GPU time is that of the work launched while it was open, inner ranges included");
-    struct buffer peaks = {0};
-    if (by == GROUP_OP || by == GROUP_NAME)
-        view_describe_peaks(&peaks, profile);
-    if (peaks.length)
-        view_note(view, "%s", buffer_text(&peaks));
-    buffer_free(&peaks);
+    for (const struct view_column *column = kind->columns; column->field; column++) {
+        if (row->is_total && !column->field->in_total)
+            table_blank(row->table);
+        else
+            column->field->add(row);
+    }
 }
 
 void view_build_from(struct view *view, const struct profile *profile, const struct profile_site *const *sites,
-                     size_t count, const char *by, size_t top)
+                     size_t count, const struct view_kind *kind, size_t top)
 {
-    const struct layout *layout = layouts;
-    while (layout < layouts + COUNT_OF(layouts) - 1 && strcmp(layout->name, by) != 0)
-        layout++;
-    *view = (struct view){.by = layout->name, .table.has_total = true};
-    for (size_t c = 0; layout->columns[c].field; c++)
-        view_field_column(&view->table, layout->columns[c].field, layout->columns[c].title, layout->columns[c].key,
-                          layout->columns[c].optional);
-    /* Graphs of one model differ in the batch size, which comes early in their labels. */
-    if (layout->by == GROUP_GRAPH) {
-        view->table.columns.items[1].keeps_start = true;
-        view->table.columns.items[1].roomy = GRAPH_LABEL_ROOM;
+    *view = (struct view){.kind = kind, .table.has_total = true};
+    for (const struct view_column *column = kind->columns; column->field; column++) {
+        struct table_column *added = table_column(&view->table, column->title, column->key, column->field->type);
+        added->optional = column->optional;
+        added->keeps_start = column->field->keeps_start;
+        added->roomy = column->field->roomy;
     }
     struct groups groups;
     struct symbols symbols = {0};
-    groups_build_from(&groups, sites, count, layout->by);
-    struct field_row row = {&view->table, profile, &symbols, NULL, layout->by, groups.gpu_ns, false};
+    groups_build_from(&groups, sites, count, kind->by);
+    struct field_row row = {.table = &view->table, .profile = profile, .symbols = &symbols, .whole_ns = groups.gpu_ns};
     size_t rows = 0;
     for (size_t i = 0; i < groups.rows.count; i++) {
         const struct group *group = groups.rows.items[i];
         /* The ranges around a selection would show only a part of their time. */
-        bool outside = profile->sites_removed && group->range && !group->sites.count;
-        if (!outside && (rows++ < top || !top))
-            add_row(&row, layout, group);
+        if (profile->sites_removed && group->range && !group->sites.count)
+            continue;
+        rows++;
+        if (!top || rows <= top)
+            add_row(&row, kind, group);
     }
-    struct group total = total_of(&groups, layout->by);
-    if (layout->by == GROUP_RANGE)
+    struct group total = total_of(&groups);
+    if (kind->by->add_nested_rows)
         count_work_once(&total, sites, count);
     row.is_total = true;
-    add_row(&row, layout, &total);
+    add_row(&row, kind, &total);
     view_note_cut(view, rows, top);
-    add_notes(view, profile, &groups, layout->by);
+    if (kind->annotate)
+        kind->annotate(view, profile, &groups);
     symbols_free(&symbols);
     groups_free(&groups);
 }
 
-void view_build(struct view *view, const struct profile *profile, const char *by, size_t top)
+void view_build(struct view *view, const struct profile *profile, const struct view_kind *kind, size_t top)
 {
-    *view = (struct view){.by = by, .table.has_total = true};
-    if (strcmp(by, "stream") == 0)
-        view_of_streams(view, profile, top);
-    else if (strcmp(by, "rank") == 0)
-        view_of_ranks(view, profile, top);
-    else
-        view_build_from(view, profile, (const struct profile_site *const *)profile->sites.items, profile->sites.count,
-                        by, top);
+    if (kind->build) {
+        *view = (struct view){.kind = kind, .table.has_total = true};
+        kind->build(view, profile, top);
+        return;
+    }
+    view_build_from(view, profile, (const struct profile_site *const *)profile->sites.items, profile->sites.count, kind,
+                    top);
+}
+
+void view_write_json_warnings(struct json *json, const struct profile *profile)
+{
+    if (profile->selection)
+        json_string(json, "selection", profile->selection);
+    json_strings(json, "warnings", profile->warnings.items, profile->warnings.count);
 }
 
 static void write_json(const struct view *view, const struct profile *profile, FILE *out)
@@ -186,8 +148,8 @@ static void write_json(const struct view *view, const struct profile *profile, F
     struct json json = {.out = out, .indented = 2};
     json_object(&json, NULL);
     json_int(&json, "format", 1);
-    json_string(&json, "by", view->by);
-    summary_write_json_warnings(&json, profile);
+    json_string(&json, "by", view->kind->name);
+    view_write_json_warnings(&json, profile);
     table_write_json(&view->table, &json, "rows");
     json_strings(&json, "notes", (const char *const *)view->notes.items, view->notes.count);
     json_end(&json);

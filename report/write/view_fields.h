@@ -1,55 +1,52 @@
-/* The columns that the tables of groups are made of. For view.c; one thread. */
+/* The columns that several views have, and the pieces that they are made of. One thread. */
 #ifndef KHOOK_REPORT_WRITE_VIEW_FIELDS_H
 #define KHOOK_REPORT_WRITE_VIEW_FIELDS_H
 
+#include "report/analyze/efficiency.h"
+#include "report/analyze/groupings.h"
 #include "report/analyze/symbols.h"
-#include "report/write/view.h"
-
-enum field {
-    FIELD_END,
-    FIELD_ID,
-    FIELD_NAME,
-    FIELD_SHORT_NAME,
-    FIELD_BUCKET,
-    FIELD_SOURCE,
-    FIELD_COUNT,
-    FIELD_TIMED,
-    FIELD_CALLS,
-    FIELD_IN_GRAPH,
-    FIELD_TIME,
-    FIELD_SHARE,
-    FIELD_BAR,
-    FIELD_MIN,
-    FIELD_P50,
-    FIELD_P99,
-    FIELD_MAX,
-    FIELD_PER_CALL,
-    FIELD_SHAPE_COUNT,
-    FIELD_SHAPES,
-    FIELD_ARGUMENTS,
-    FIELD_EFFICIENCY,
-    FIELD_NODES,
-    FIELD_SELF,
-    FIELD_HOST,
-    FIELD_STACK,
-    FIELD_WHOLE_STACK,
-    FIELD_WORK,
-    FIELD_BYTES,
-    FIELD_GBPS,
-    FIELD_MEMORY,
-};
+#include "report/write/table.h"
 
 struct field_row {
     struct table *table;
     const struct profile *profile;
     struct symbols *symbols;
     const struct group *group;
-    enum group_by by;
     uint64_t whole_ns;
     bool is_total; /* then the group has only its name and sums */
 };
 
-void view_field_column(struct table *table, enum field field, const char *title, const char *key, unsigned optional);
-void view_field_cell(const struct field_row *row, enum field field);
+struct field {
+    void (*add)(const struct field_row *row); /* one cell */
+    enum column_type type;
+    bool in_total;    /* else the total row is blank there */
+    bool keeps_start; /* these two as in table_column */
+    size_t roomy;
+};
+
+extern const struct field field_id, field_name, field_short_name, field_bucket, field_source;
+extern const struct field field_count, field_timed, field_calls, field_in_graph, field_shape_count;
+extern const struct field field_time, field_share, field_bar, field_min, field_p50, field_p99, field_max, field_host;
+/* The first two are those of the row's heaviest call. */
+extern const struct field field_shapes, field_arguments, field_efficiency;
+
+/* NaN where there is no time. */
+double view_share(const struct totals *totals, uint64_t whole_ns);
+/* The heaviest call in a row of operators; NULL if it is work without one. */
+const struct profile_operator *view_operator(const struct group *row);
+struct efficiency view_efficiency(const struct profile *profile, const struct group *row);
+
+/* The row's name, shortened if it is a kernel's: for the caller to free, or as a cell. */
+char *view_brief_name(const struct group *row);
+void view_short_name(struct table *table, const struct group *row);
+/* A cell with a kernel's name, shortened. */
+void view_add_shortened(struct table *table, const char *name);
+/* A cell with a process's name, or "total" for NULL. */
+void view_add_process(struct table *table, const struct profile *profile, const struct profile_process *process);
+/* For a row of operators: its name, shortened unless it is an operator's. */
+void view_describe_work(struct buffer *text, const struct group *row);
+
+/* Members for an open object: count, timed and total_ns. */
+void view_write_json_totals(struct json *json, const struct group *row);
 
 #endif

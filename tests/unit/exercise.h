@@ -12,7 +12,7 @@
 #include "report/write/detail.h"
 #include "report/write/shapes.h"
 #include "report/write/summary.h"
-#include "report/write/view.h"
+#include "report/write/views.h"
 
 /* NULL if the bytes are refused. */
 static inline struct profile *exercise_read(const void *bytes, size_t size, struct error *error)
@@ -61,10 +61,9 @@ static inline void exercise_writers(const struct profile *profile, FILE *out)
     summary_write_json(profile, &findings, out, 0);
     findings_free(&findings);
     shapes_write(profile, out);
-    char names[] = VIEW_NAMES;
-    for (char *rest = names, *by; (by = strsep(&rest, "|"));) {
+    for (size_t i = 0; views[i]; i++) {
         struct view view;
-        view_build(&view, profile, by, 0);
+        view_build(&view, profile, views[i], 0);
         view_write(&view, profile, out, &style);
         view_free(&view);
     }

@@ -194,7 +194,7 @@ static void diff_warns_of_other_timers_and_lost_times(void **state)
     assert_true(diff_timed_share(old) == 1 && diff_timed_share(new) == 0.5);
 
     struct diff diff;
-    diff_build(&diff, (struct diff_run[]){{old, 1}, {new, 1}}, GROUP_KERNEL);
+    diff_build(&diff, (struct diff_run[]){{old, 1}, {new, 1}}, &grouping_kernel);
     assert_int_equal(diff.rows.items[0].verdict, VERDICT_UNTIMED);
     assert_int_equal(diff.rows.items[1].verdict, VERDICT_SAME);
     diff_free(&diff);

@@ -30,17 +30,6 @@ const COLUMNS = {
   efficiency: { ...numeric("Efficiency", (row) => row.efficiency.share, null, 176), show: (row) => row.efficiency.text },
 };
 
-const TABLES = {
-  operators: { title: "Operators", columns: "name bucket time share calls distinct heaviest efficiency" },
-  shapes: { title: "Shapes", columns: "name id shapes time share calls mean efficiency" },
-  kernels: { title: "Kernels", columns: "name id bucket time share count p50 p99" },
-  graphs: { title: "Graphs", columns: "name id time share launches nodes mean" },
-  ranges: { title: "Ranges", columns: "name time share calls open" },
-  copies: { title: "Copies", columns: "name time share count bytes p50 max" },
-  calls: { title: "Host calls", columns: "name waited count p50 p99 max" },
-  processes: { title: "Processes", columns: "process name time share count" },
-};
-
 const PAGE_ROWS = 50;
 const view = { table: "operators", sort: null, descending: true, shown: PAGE_ROWS };
 
@@ -165,7 +154,7 @@ function drawFooter(rows) {
 }
 
 function drawTable() {
-  const columns = TABLES[view.table].columns.split(" ").map((name) => COLUMNS[name]);
+  const columns = data.tables[view.table].columns.split(" ").map((name) => COLUMNS[name]);
   if (!columns.includes(view.sort)) [view.sort, view.descending] = [columns.find((column) => column.numeric), true];
   const rows = matchingRows().sort(compareRows);
   byId("table").replaceChildren(
@@ -178,7 +167,7 @@ function drawTable() {
 function showTable(name, search = "", scroll = false) {
   const tab = ([key, { title }]) =>
     html("button", { "aria-pressed": key === name, onclick: () => showTable(key) }, title);
-  const tabs = Object.entries(TABLES).filter(([key]) => data.tables[key].all);
+  const tabs = Object.entries(data.tables).filter(([, table]) => table.title && table.all);
   byId("tabs").replaceChildren(...tabs.map(tab));
   byId("search").value = search;
   Object.assign(view, { table: name, shown: PAGE_ROWS });

@@ -1,0 +1,79 @@
+/* --by graph: each CUDA graph with its nodes. */
+#include "report/base/units.h"
+#include "report/write/views.h"
+
+/* Graphs of one model differ in the batch size, which comes early in their labels. */
+#define LABEL_ROOM 36
+
+static void add_label(const struct field_row *row)
+{
+    if (!row->is_total && strchr(row->group->name, '('))
+        view_add_shortened(row->table, row->group->name);
+    else
+        view_short_name(row->table, row->group);
+}
+
+static const struct field field_label = {
+    .add = add_label, .type = COLUMN_NAME, .in_total = true, .keeps_start = true, .roomy = LABEL_ROOM};
+
+static void add_nodes(const struct field_row *row)
+{
+    uint32_t nodes = row->group->heaviest->graph->nodes;
+    table_amount(row->table, nodes, nodes);
+}
+
+static const struct field field_nodes = {.add = add_nodes, .type = COLUMN_COUNT};
+
+static void add_per_launch(const struct field_row *row)
+{
+    double ns = units_ratio((double)row->group->totals.sum, (double)row->group->calls);
+    bool known = row->group->totals.timed && ns >= 0 && ns < 0x1p63;
+    table_amount(row->table, known ? (uint64_t)(ns + 0.5) : 0, known);
+}
+
+static const struct field field_per_launch = {.add = add_per_launch, .type = COLUMN_TIME};
+
+static const struct view_column columns[] = {
+    {&field_id, "id", "id", 0},
+    {&field_label, "graph", NULL, 0},
+    {&field_name, NULL, "label", 0},
+    {&field_calls, "launches", "launches", 1},
+    {&field_nodes, "nodes", "nodes", 2},
+    {&field_time, "time", "total_ns", 0},
+    {&field_share, "share", "share", 0},
+    {&field_per_launch, "per launch", "per_launch_ns", 3},
+    {0},
+};
+
+static void annotate(struct view *view, const struct profile *profile, const struct groups *groups)
+{
+    (void)profile;
+    if (groups->rows.count)
+        view_note(view, "'khook report --by op --graph ID' lists a graph's operators");
+}
+
+static void write_json(struct json *json, const struct group *row)
+{
+    json_string(json, "id", row->id);
+    json_string(json, "label", row->heaviest->graph->label);
+    json_uint(json, "launches", row->calls);
+    json_uint_or_null(json, "nodes", row->heaviest->graph->nodes, row->heaviest->graph->nodes);
+    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
+}
+
+static void write_page(struct html_writer *writer, const struct group *row)
+{
+    json_uint_or_null(writer->json, "nodes", row->heaviest->graph->nodes, row->heaviest->graph->nodes);
+    html_rows_callers(writer, row);
+    html_rows_stacks(writer, row);
+}
+
+const struct view_kind view_graph = {
+    .name = "graph",
+    .by = &grouping_graph,
+    .columns = columns,
+    .annotate = annotate,
+    .summary = {.rows = 10},
+    .json = {.key = "graphs", .write = write_json},
+    .page = {"graphs", "Graphs", "name id time share launches nodes mean", write_page},
+};
