@@ -1,7 +1,9 @@
 #include "report/base/text.h"
 
+#include <locale.h>
 #include <stdbool.h>
 #include <string.h>
+#include <wchar.h>
 
 #include "report/base/memory.h"
 
@@ -11,10 +13,6 @@ struct span {
 
 /* Controls, line separators, and the marks that reorder what follows them. */
 static const struct span acting[] = {{0, 0x1f}, {0x7f, 0x9f}, {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
-/* wcwidth() would depend on the locale, which is often "C" in a container. */
-static const struct span wide[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},   {0xf900, 0xfaff},
-                                   {0xfe30, 0xfe6f}, {0xff00, 0xff60}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
-static const struct span combining[] = {{0x300, 0x36f}, {0x200b, 0x200d}, {0x20d0, 0x20ff}, {0xfe00, 0xfe0f}};
 
 static bool is_among(uint32_t character, const struct span *spans, size_t count)
 {
@@ -24,11 +22,18 @@ static bool is_among(uint32_t character, const struct span *spans, size_t count)
     return false;
 }
 
+/* The output is UTF-8 whatever the user's locale is, and in a container that is often "C". */
 static size_t width_of(uint32_t character)
 {
-    if (is_among(character, combining, COUNT_OF(combining)))
-        return 0;
-    return is_among(character, wide, COUNT_OF(wide)) ? 2 : 1;
+    static locale_t utf8;
+    if (character < 0x80)
+        return 1;
+    if (!utf8)
+        utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
+    locale_t before = uselocale(utf8);
+    int width = wcwidth((wchar_t)character);
+    uselocale(before);
+    return width < 0 ? 1 : (size_t)width;
 }
 
 uint32_t text_next(const char **text)
