@@ -1,6 +1,7 @@
 #include "report/analyze/rules_user.h"
 
-#include "report/base/files.h"
+#include "report/base/buffer.h"
+#include "report/read/infile.h"
 
 #include <errno.h>
 #include <regex.h>
@@ -87,23 +88,21 @@ static bool add_rule(char *line, const char *place, struct error *error)
     return true;
 }
 
-/* Windows tools save UTF-16. Kernel names are ASCII, so any other character can only be part of a comment. */
-static void narrow_utf16(struct buffer *text)
+static bool read_rules(const char *path, struct buffer *text, struct error *error)
 {
-    const unsigned char *bytes = (const unsigned char *)buffer_text(text);
-    bool little = text->length >= 2 && bytes[0] == 0xff && bytes[1] == 0xfe;
-    if (!little && !(text->length >= 2 && bytes[0] == 0xfe && bytes[1] == 0xff))
-        return;
-    size_t length = 0;
-    for (size_t i = 2; i + 1 < text->length; i += 2)
-        text->data[length++] = bytes[i + little] ? '#' : (char)bytes[i + !little];
-    buffer_cut(text, length);
+    struct infile *input = infile_open(path);
+    if (!input)
+        return error_set(error, "cannot read the rules in %s: %s", path, strerror(errno));
+    char chunk[4096];
+    for (size_t size; text->length <= MAX_FILE && (size = infile_read(input, chunk, sizeof chunk));)
+        buffer_add_bytes(text, chunk, size);
+    const char *fault = infile_fault(input);
+    infile_close(input);
+    return !fault || error_set(error, "cannot read the rules in %s: %s", path, fault);
 }
 
 static bool add_lines(char *text, const char *path, struct error *error)
 {
-    if (!strncmp(text, "\xef\xbb\xbf", 3))
-        text += 3;
     for (size_t number = 1; *text; number++) {
         char *line = text + strspn(text, SPACES), *end = line + strcspn(line, "\r\n");
         text = end + (end[0] == '\r' && end[1] == '\n') + (*end != 0);
@@ -121,11 +120,10 @@ static bool add_lines(char *text, const char *path, struct error *error)
 
 static bool add_file(const char *path, struct buffer *text, struct error *error)
 {
-    if (!files_read(path, MAX_FILE + 1, text))
-        return error_set(error, "cannot read the rules in %s: %s", path, strerror(errno));
+    if (!read_rules(path, text, error))
+        return false;
     if (text->length > MAX_FILE)
         return error_set(error, "%s is larger than %d KiB, the limit for a file of rules", path, MAX_FILE >> 10);
-    narrow_utf16(text);
     if (strlen(buffer_text(text)) != text->length)
         return error_set(error, "%s is not text; save the rules as UTF-8", path);
     return !text->length || add_lines(text->data, path, error);

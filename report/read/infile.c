@@ -1,6 +1,7 @@
 #include "report/read/infile.h"
 
 #include <errno.h>
+#include <iconv.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,17 +10,16 @@
 #include "report/base/files.h"
 #include "report/base/progress.h"
 #include "report/base/units.h"
-#include "report/read/unicode.h"
 
 #define PROGRESS_STEP (32 << 20)
-
-enum encoding { UTF8, UTF16_LITTLE, UTF16_BIG };
+#define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
+#define LONGEST_CHARACTER 4
 
 struct infile {
     gzFile file;
     char name[NAME_MAX + 1];
     uint64_t done;
-    enum encoding encoding;
+    iconv_t from_utf16; /* NULL for UTF-8 */
     const char *fault;
     /* Read from the file, but not yet handed on. */
     size_t start, end;
@@ -62,17 +62,28 @@ bool infile_starts_with(const struct infile *input, const char *bytes, size_t si
     return input->end - input->start >= size && !memcmp(input->ahead + input->start, bytes, size);
 }
 
+static void convert_from(struct infile *input, const char *encoding)
+{
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter != -1) {
+        input->from_utf16 = converter;
+        return;
+    }
+    input->fault = "it is UTF-16, which this system's iconv cannot read; save it as UTF-8";
+    input->start = input->end;
+}
+
 static void detect_encoding(struct infile *input)
 {
     const unsigned char *head = input->ahead;
     if (infile_starts_with(input, "\xef\xbb\xbf", 3)) {
         input->start = 3;
     } else if (infile_starts_with(input, "\xff\xfe", 2) || infile_starts_with(input, "\xfe\xff", 2)) {
-        input->encoding = head[0] == 0xff ? UTF16_LITTLE : UTF16_BIG;
         input->start = 2;
+        convert_from(input, head[0] == 0xff ? "UTF-16LE" : "UTF-16BE");
     } else if (input->end >= 4 && !head[0] == !head[2] && !head[1] == !head[3] && !head[0] != !head[1]) {
         /* With no mark, UTF-16 shows in the zero that goes with each ASCII character. */
-        input->encoding = head[0] ? UTF16_LITTLE : UTF16_BIG;
+        convert_from(input, head[0] ? "UTF-16LE" : "UTF-16BE");
     }
 }
 
@@ -93,36 +104,31 @@ struct infile *infile_open(const char *path)
     return input;
 }
 
-static long unit_at(const struct infile *input, size_t offset)
-{
-    if (offset + 2 > input->end)
-        return -1;
-    const unsigned char *at = input->ahead + offset;
-    return input->encoding == UTF16_LITTLE ? at[0] | at[1] << 8 : at[1] | at[0] << 8;
-}
-
 static size_t read_utf16(struct infile *input, char *out, size_t room)
 {
-    size_t size = 0;
-    while (room - size >= 4) {
-        if (input->end - input->start < 4)
+    char *to = out;
+    while (room >= LONGEST_CHARACTER) {
+        if (input->end - input->start < LONGEST_CHARACTER)
             read_ahead(input);
-        long code = unit_at(input, input->start);
-        if (code < 0)
+        char *from = (char *)input->ahead + input->start;
+        size_t offered = input->end - input->start, left = offered;
+        if (offered < 2)
             break;
-        input->start += 2;
-        if (utf16_is_high(code) && utf16_is_low(unit_at(input, input->start))) {
-            code = utf16_join(code, unit_at(input, input->start));
-            input->start += 2;
+        iconv(input->from_utf16, &from, &left, &to, &room);
+        /* Only half a surrogate pair stops it where there is room. */
+        if (left == offered) {
+            to = mempcpy(to, REPLACEMENT_CHARACTER, strlen(REPLACEMENT_CHARACTER));
+            room -= strlen(REPLACEMENT_CHARACTER);
+            left -= 2;
         }
-        size += utf8_encode(code, out + size);
+        input->start += offered - left;
     }
-    return size;
+    return (size_t)(to - out);
 }
 
 size_t infile_read(struct infile *input, char *out, size_t room)
 {
-    if (input->encoding != UTF8)
+    if (input->from_utf16)
         return read_utf16(input, out, room);
     size_t size = input->end - input->start;
     if (!size)
@@ -146,6 +152,8 @@ const char *infile_fault(const struct infile *input)
 void infile_close(struct infile *input)
 {
     progress_clear();
+    if (input && input->from_utf16)
+        iconv_close(input->from_utf16);
     if (input)
         gzclose(input->file);
     free(input);

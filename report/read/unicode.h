@@ -1,4 +1,4 @@
-/* UTF-16 to UTF-8, for JSON's escapes and for files that Windows tools saved. Any thread. */
+/* The UTF-16 code units of JSON's escapes, as UTF-8. Any thread. */
 #ifndef KHOOK_REPORT_READ_UNICODE_H
 #define KHOOK_REPORT_READ_UNICODE_H
 
@@ -26,7 +26,7 @@ static inline size_t utf8_encode(long code, char *out)
     static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
     if (utf16_is_high(code) || utf16_is_low(code))
         code = 0xfffd;
-    size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
+    size_t size = 1 + (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     for (size_t i = size - 1; i > 0; i--, code >>= 6)
         out[i] = (char)(0x80 | (code & 0x3f));
     out[0] = (char)(leads[size] | code);
