@@ -15,11 +15,8 @@ struct child {
     void *context;
 };
 
-/* The caller frees the path. From here until child_close_folder(), Ctrl-C only sets child_interrupted(). */
+/* As process_open_folder(), in TMPDIR. */
 char *child_open_folder(struct error *error);
-void child_close_folder(const char *folder);
-void child_remove(const char *path);
-bool child_interrupted(void);
 
 /* True if it ended with status 0. `ending` gets how it ended, with the telling line of its log. Whatever it started is
  * ended too. */

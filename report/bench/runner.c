@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "report/base/files.h"
+#include "report/base/process.h"
 #include "report/base/text.h"
 #include "report/bench/child.h"
 #include "report/bench/measure.h"
@@ -251,10 +252,10 @@ static void run_batch(struct batch *batch, const struct form *form)
         measure_read(bench, batch->results, batch->count, recording);
 
     bool finished = clean && !batch->running && batch->results[batch->count - 1]->sides[SIDE_ORIGINAL].status;
-    if (!finished && !child_interrupted())
+    if (!finished && !process_interruption())
         settle_crash(batch, describe_ending(batch, words.items[0], buffer_text(&ending)));
-    child_remove(path_of(batch, "out"));
-    child_remove(batch->journal);
+    process_remove(path_of(batch, "out"));
+    process_remove(batch->journal);
     buffer_free(&ending);
     free(words.items);
 }
@@ -279,7 +280,7 @@ bool runner_run(struct bench *bench, struct error *error)
     char *folder = child_open_folder(error);
     if (!folder)
         return false;
-    while (!child_interrupted()) {
+    while (!process_interruption()) {
         struct batch batch = {.bench = bench, .folder = folder};
         const struct form *form = fill_batch(&batch);
         if (!form)
@@ -290,8 +291,8 @@ bool runner_run(struct bench *bench, struct error *error)
     }
     if (isatty(STDERR_FILENO))
         fputs("\033[K", stderr);
-    child_close_folder(folder);
+    process_close_folder(folder);
     free(folder);
     results_add_warnings(bench);
-    return !child_interrupted() || error_set(error, "interrupted; the results are those measured until then");
+    return !process_interruption() || error_set(error, "interrupted; the results are those measured until then");
 }

@@ -1,22 +1,16 @@
 #include "report/doctor/trial.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "report/base/process.h"
 #include "report/live/preload.h"
 #include "report/read/input.h"
 
-#define POLL_MS 20
-#define POLLS_AFTER_KILL 100
-#define MAX_WORDS 8
 #define MAX_OUTPUT (1 << 20)
 #define RUN_NAME "run"
 
@@ -24,19 +18,11 @@ static char *make_folder(void)
 {
     const char *places[] = {getenv("TMPDIR"), "/tmp", "/dev/shm", "."};
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        char *path = memory_format("%s/khook-doctor-XXXXXX", places[i] && *places[i] ? places[i] : "/tmp");
-        if (mkdtemp(path))
+        char *path = process_open_folder(places[i] && *places[i] ? places[i] : "/tmp", "khook-doctor");
+        if (path)
             return path;
-        free(path);
     }
     return NULL;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *place)
-{
-    (void)status, (void)kind, (void)place;
-    remove(path);
-    return 0;
 }
 
 /* Of the user's settings, only those that choose the timer apply to a trial. */
@@ -69,47 +55,17 @@ static void set_environment(const struct doctor *doctor, enum trial_kind kind, c
         setenv("KHOOK_TIMER", "events", 1);
 }
 
-__attribute__((noreturn)) static void become_probe(const char *const *words, const char *folder)
-{
-    const char *all[MAX_WORDS + 2] = {0};
-    size_t count = 0;
-    for (; count < MAX_WORDS && words[count]; count++)
-        all[count] = words[count];
-    all[count] = memory_format("%s/answers", folder);
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
-    setpgid(0, 0);
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    int output = open(memory_format("%s/output", folder), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    execv(all[0], (char *const *)all);
-    fprintf(stderr, "%s\n", strerror(errno));
-    _exit(127);
-}
+struct setup {
+    const struct doctor *doctor;
+    enum trial_kind kind;
+    const char *folder;
+};
 
-/* False if it had to be killed. A signal in `ending` is left pending. A process stuck in the driver may outlive
- * SIGKILL, so that wait has a deadline too. */
-static bool wait_for(pid_t pid, uint64_t seconds, const sigset_t *ending, int *status)
+static void prepare(void *context)
 {
-    const struct timespec pause = {0, POLL_MS * 1000000L};
-    for (uint64_t polls = 0; polls / (1000 / POLL_MS) < seconds; polls++) {
-        if (waitpid(pid, status, WNOHANG) != 0)
-            return true;
-        int number = sigtimedwait(ending, NULL, &pause);
-        if (number > 0) {
-            raise(number);
-            break;
-        }
-    }
-    kill(-pid, SIGKILL);
-    kill(pid, SIGKILL);
-    for (int polls = 0; polls < POLLS_AFTER_KILL && waitpid(pid, status, WNOHANG) == 0; polls++)
-        nanosleep(&pause, NULL);
-    return false;
+    const struct setup *setup = context;
+    set_environment(setup->doctor, setup->kind, setup->folder);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
 }
 
 static char *read_text(struct doctor *doctor, const char *folder, const char *name)
@@ -155,38 +111,47 @@ static const char *describe_mishap(struct doctor *doctor, const struct trial *tr
                         last_line ? last_line : "");
 }
 
+static void run_in(struct doctor *doctor, struct trial *trial, struct setup *setup, const char *const *probe)
+{
+    VECTOR(const char *) words = {0};
+    for (; *probe; probe++)
+        VECTOR_PUSH(words, *probe);
+    VECTOR_PUSH(words, arena_format(&doctor->arena, "%s/answers", setup->folder));
+    VECTOR_PUSH(words, NULL);
+    struct process process = {
+        .words = words.items,
+        .log = arena_format(&doctor->arena, "%s/output", setup->folder),
+        .timeout_s = (double)doctor->timeout_s,
+        .prepare = prepare,
+        .context = setup,
+    };
+    int status;
+    enum process_outcome outcome = process_run(&process, &status);
+    trial->started = outcome != PROCESS_NOT_STARTED;
+    if (trial->started) {
+        read_results(doctor, trial, setup->folder);
+        trial->mishap = describe_mishap(doctor, trial, outcome == PROCESS_ENDED, status, setup->folder);
+    } else {
+        trial->mishap = arena_format(&doctor->arena, "could not start: %s", strerror(errno));
+    }
+    free(words.items);
+}
+
 void trial_run(struct doctor *doctor, struct trial *trial, enum trial_kind kind, const char *const *words)
 {
     static const char *const driver_probe[] = {"/proc/self/exe", "probe", NULL};
-    sigset_t ending, before;
-    sigemptyset(&ending);
-    sigaddset(&ending, SIGINT);
-    sigaddset(&ending, SIGTERM);
-    sigaddset(&ending, SIGHUP);
-    /* They take effect once the folder is gone. */
-    sigprocmask(SIG_BLOCK, &ending, &before);
-    signal(SIGCHLD, SIG_DFL);
     *trial = (struct trial){0};
     char *folder = make_folder();
-    pid_t pid = folder ? fork() : -1;
-    if (pid == 0) {
-        set_environment(doctor, kind, folder);
-        become_probe(words ? words : driver_probe, folder);
+    if (!folder) {
+        trial->mishap = arena_format(&doctor->arena, "could not get a temporary folder: %s", strerror(errno));
+        return;
     }
-    trial->started = pid > 0;
-    if (trial->started) {
-        int status = 0;
-        bool ended = wait_for(pid, doctor->timeout_s, &ending, &status);
-        read_results(doctor, trial, folder);
-        trial->mishap = describe_mishap(doctor, trial, ended, status, folder);
-    } else {
-        trial->mishap = arena_format(&doctor->arena, "could not %s: %s", folder ? "start" : "get a temporary folder",
-                                     strerror(errno));
-    }
-    if (folder)
-        nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
+    run_in(doctor, trial, &(struct setup){doctor, kind, folder}, words ? words : driver_probe);
+    process_close_folder(folder);
     free(folder);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    /* It takes effect now that the folder is gone. */
+    if (process_interruption())
+        raise(process_interruption());
 }
 
 const char *trial_answer(const struct trial *trial, const char *name)
