@@ -135,11 +135,13 @@ static struct copy copy_of(const struct batch *batch, size_t index)
 {
     if (index < batch->count && batch->boxes) {
         const CUDA_MEMCPY3D_BATCH_OP *box = &batch->boxes[index];
-        return COPY(end_of(&box->dst), end_of(&box->src),
-                    box->extent.width * box->extent.height * box->extent.depth *
-                        describe_element_size(box->dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY   ? box->dst.op.array.array
-                                              : box->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY ? box->src.op.array.array
-                                                                                              : NULL));
+        CUarray array = NULL;
+        if (box->dst.type == CU_MEMCPY_OPERAND_TYPE_ARRAY)
+            array = box->dst.op.array.array;
+        else if (box->src.type == CU_MEMCPY_OPERAND_TYPE_ARRAY)
+            array = box->src.op.array.array;
+        size_t elements = box->extent.width * box->extent.height * box->extent.depth;
+        return COPY(end_of(&box->dst), end_of(&box->src), elements * describe_element_size(array));
     }
     if (index < batch->count && batch->to && batch->from && batch->sizes)
         return COPY(UNIFIED(batch->to[index]), UNIFIED(batch->from[index]), batch->sizes[index]);

@@ -18,7 +18,9 @@ static void *find_for(const char *name, const void *caller)
 {
     Dl_info module;
     void *found = loader_dlsym(RTLD_DEFAULT, name);
-    void *own = !found && dladdr(caller, &module) ? dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (found || !dladdr(caller, &module))
+        return found;
+    void *own = dlopen(module.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
     if (own) {
         found = loader_dlsym(own, name);
         dlclose(own);
@@ -33,8 +35,15 @@ static void *find_wrapper(void *handle, const char *name, const void *caller)
     if (!is_driver && !libraries_wraps(name))
         return NULL;
     int saved = errno;
-    void *found = handle == RTLD_DEFAULT ? find_for(name, caller) : loader_dlsym(handle, name);
-    void *wrapper = is_driver ? hook_swap(name, found) : libraries_swap(name, found);
+    void *found, *wrapper;
+    if (handle == RTLD_DEFAULT)
+        found = find_for(name, caller);
+    else
+        found = loader_dlsym(handle, name);
+    if (is_driver)
+        wrapper = hook_swap(name, found);
+    else
+        wrapper = libraries_swap(name, found);
     dlerror();
     errno = saved;
     return wrapper == found ? NULL : wrapper;
@@ -48,6 +57,8 @@ __attribute__((no_sanitize("address", "thread"))) struct decision lookup_decide(
     bool may_be_ours = name && ((name[0] == 'c' && name[1] == 'u' && name[2] != 's') ||
                                 (name[0] == 'n' && name[1] == 'c' && name[2] == 'c'));
     /* Whoever asks for the next definition is a hook itself, and would call khook's a second time. */
-    void *wrapper = may_be_ours && handle != RTLD_NEXT ? find_wrapper(handle, name, caller) : NULL;
+    void *wrapper = NULL;
+    if (may_be_ours && handle != RTLD_NEXT)
+        wrapper = find_wrapper(handle, name, caller);
     return (struct decision){wrapper, wrapper ? NULL : next};
 }

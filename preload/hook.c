@@ -38,14 +38,17 @@ static bool is_own(const void *address)
 static void *bind(struct hook *hook, void *found)
 {
     void *held = NULL;
-    return atomic_compare_exchange_strong(&hook->real, &held, found) || held == found ? hook->wrapper : found;
+    bool bound = atomic_compare_exchange_strong(&hook->real, &held, found) || held == found;
+    return bound ? hook->wrapper : found;
 }
 
 void *hook_swap(const char *symbol, void *found)
 {
     struct hook *hook = find_symbol(symbol);
     /* Taking the handle also keeps the driver loaded for as long as wrappers point into it. */
-    return hook && found && driver_handle() && !is_own(found) ? bind(hook, found) : found;
+    if (hook && found && driver_handle() && !is_own(found))
+        return bind(hook, found);
+    return found;
 }
 
 void *hook_find_next(struct hook *hook)
@@ -67,7 +70,9 @@ static _Atomic bool resolved;
 void hook_resolve_all(void)
 {
     int saved = errno;
-    void *handle = resolved ? NULL : driver_handle();
+    void *handle = NULL;
+    if (!resolved)
+        handle = driver_handle();
     if (handle) {
         EACH_HOOK(entry)
         {
@@ -155,7 +160,9 @@ static void *swap_answer(const char *name, void *found, int version, cuuint64_t 
     struct hook *hook = match_export(name, found, &is_hooked);
     if (!hook && is_hooked && known == found && !is_exported(found))
         hook = match_version(name, version, flags);
-    void *answer = hook && found != hook->wrapper ? bind(hook, found) : found;
+    void *answer = found;
+    if (hook && found != hook->wrapper)
+        answer = bind(hook, found);
     /* Versions before 4.0 have 32-bit sizes, and nothing can use them on a 64-bit machine. */
     if (is_hooked && version >= 4000 && !(hook && answer == hook->wrapper))
         recording_unwrapped++;

@@ -50,9 +50,12 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
     __attribute__((visibility("default"))) __typeof__(symbol) hook_##symbol;                                       \
     CUresult hook_##symbol HOOK_OR_VOID parameters                                                                 \
     {                                                                                                              \
-        void *next = table_##symbol.next ? table_##symbol.next : hook_find_next(&table_##symbol);                  \
-        return next ? body(&table_##symbol, (__typeof__(symbol) *)next HOOK_MORE arguments)                        \
-                    : CUDA_ERROR_NOT_INITIALIZED;                                                                  \
+        void *next = table_##symbol.next;                                                                          \
+        if (!next)                                                                                                 \
+            next = hook_find_next(&table_##symbol);                                                                \
+        if (!next)                                                                                                 \
+            return CUDA_ERROR_NOT_INITIALIZED;                                                                     \
+        return body(&table_##symbol, (__typeof__(symbol) *)next HOOK_MORE arguments);                              \
     }                                                                                                              \
     __asm__(".symver hook_" #symbol ", " #symbol "@KHOOK");
 

@@ -27,7 +27,9 @@ static struct staged *lock_staged(CUfunction function)
     size_t at = 0;
     while (at < LIMIT_STAGED_FUNCTIONS - 1 && recent[at] && recent[at]->function != function)
         at++;
-    struct staged *staged = recent[at] ? recent[at] : calloc(1, sizeof *staged);
+    struct staged *staged = recent[at];
+    if (!staged)
+        staged = calloc(1, sizeof *staged);
     if (!staged) {
         pthread_mutex_unlock(&lock);
         return NULL;

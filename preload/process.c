@@ -19,15 +19,25 @@ static struct {
     REAL_CALLS(X)
 #undef X
 } real;
+static _Atomic bool looked_up;
 
 __attribute__((constructor)) static void look_up(void)
 {
 #define X(name) real.name##_ = (__typeof__(name) *)loader_dlsym(RTLD_NEXT, #name);
     REAL_CALLS(X)
 #undef X
+    looked_up = true;
 }
 
-#define REAL(name) (real.name##_ ? real.name##_ : (look_up(), real.name##_))
+/* Another library's constructor may make these calls before khook's has run. */
+static const __typeof__(real) *real_calls(void)
+{
+    if (!looked_up)
+        look_up();
+    return &real;
+}
+
+#define REAL(name) (real_calls()->name##_)
 
 EXPORT void _exit(int status)
 {
@@ -57,16 +67,20 @@ static bool is_fatal_request(int number)
 }
 
 /* The process lives on if it has blocked the signal. */
-#define SIGNAL(fatal, call) ((fatal) ? (collector_end(false), failed(call)) : (call))
-
 EXPORT int kill(pid_t pid, int sig)
 {
-    return SIGNAL(is_fatal_request(sig) && pid == getpid(), REAL(kill)(pid, sig));
+    if (!is_fatal_request(sig) || pid != getpid())
+        return REAL(kill)(pid, sig);
+    collector_end(false);
+    return failed(REAL(kill)(pid, sig));
 }
 
 EXPORT int raise(int sig)
 {
-    return SIGNAL(is_fatal_request(sig), REAL(raise)(sig));
+    if (!is_fatal_request(sig))
+        return REAL(raise)(sig);
+    collector_end(false);
+    return failed(REAL(raise)(sig));
 }
 
 #define EXEC(name, ...) (collector_end(false), failed(REAL(name)(__VA_ARGS__)))
@@ -113,7 +127,9 @@ static int exec_listed(enum listed form, const char *file, const char *first, va
         arguments[i] = va_arg(rest, char *);
     if (form == WITH_ENVIRONMENT)
         return EXEC(execve, file, arguments, va_arg(rest, char *const *));
-    return form == SEARCHING ? EXEC(execvp, file, arguments) : EXEC(execv, file, arguments);
+    if (form == SEARCHING)
+        return EXEC(execvp, file, arguments);
+    return EXEC(execv, file, arguments);
 }
 
 #define LISTED(name, form, first_name)                            \

@@ -43,11 +43,15 @@ static size_t remove_overlapping(uint64_t start, uint64_t end)
 
 static bool make_room(void)
 {
-    struct allocation *larger = count < room ? table : reallocarray(table, 2 * room + 256, sizeof *table);
-    if (larger && count == room)
-        room = 2 * room + 256;
-    table = larger ? larger : table;
-    return larger;
+    if (count < room)
+        return true;
+    size_t more = 2 * room + 256;
+    struct allocation *larger = reallocarray(table, more, sizeof *table);
+    if (!larger)
+        return false;
+    table = larger;
+    room = more;
+    return true;
 }
 
 void allocations_note(uint64_t address, uint64_t size, bool is_mapping)
@@ -106,10 +110,14 @@ bool allocations_find(uint64_t pointer, int device, struct capsule_region *regio
     if (pointer < 1ULL << 32 || DRIVER(cuPointerGetAttributes, 5, wanted, results, pointer) || !type)
         return false;
     narrow_to_mappings(pointer, region);
-    region->kind = managed                      ? CAPSULE_MANAGED
-                   : type == CU_MEMORYTYPE_HOST ? CAPSULE_PINNED
-                   : owner != device            ? CAPSULE_PEER
-                                                : CAPSULE_DEVICE;
+    if (managed)
+        region->kind = CAPSULE_MANAGED;
+    else if (type == CU_MEMORYTYPE_HOST)
+        region->kind = CAPSULE_PINNED;
+    else if (owner != device)
+        region->kind = CAPSULE_PEER;
+    else
+        region->kind = CAPSULE_DEVICE;
     return pointer - region->address < region->size;
 }
 

@@ -18,5 +18,7 @@ void calls_open(void)
 const char *calls_error(CUresult result)
 {
     const char *name = NULL;
-    return CAPSULE_CALL(cuGetErrorName, result, &name) || !name ? "an unknown error" : name;
+    if (CAPSULE_CALL(cuGetErrorName, result, &name) || !name)
+        return "an unknown error";
+    return name;
 }

@@ -60,10 +60,13 @@ static bool is_known_form(struct capsule *capsule, const struct image *image)
 static bool save_code(struct capsule *capsule)
 {
     const struct code *code = code_acquire(capsule->call.function);
-    bool saved = code ? is_known_form(capsule, &code->image) && store_open(capsule, &code->image) &&
-                            (capsule->in_graph || draft_find_globals(capsule, code))
-                      : draft_fail(capsule, "khook did not see the code of this %s being loaded",
-                                   choice_is_kernel(capsule->call.function) ? "CUkernel" : "CUfunction");
+    bool saved = false;
+    if (code)
+        saved = is_known_form(capsule, &code->image) && store_open(capsule, &code->image) &&
+                (capsule->in_graph || draft_find_globals(capsule, code));
+    else
+        draft_fail(capsule, "khook did not see the code of this %s being loaded",
+                   choice_is_kernel(capsule->call.function) ? "CUkernel" : "CUfunction");
     code_release();
     return saved;
 }
@@ -133,13 +136,17 @@ static bool is_due(const struct capsule_call *call, const char *name, bool *in_g
 
 static struct capsule *begin(const struct capsule_call *call)
 {
-    struct thread *thread = state_recording() ? queue_thread() : NULL;
+    if (!state_recording())
+        return NULL;
+    struct thread *thread = queue_thread();
     /* While one thread makes a capsule, the launches of the others go on and are not taken. */
     if (!thread || thread->depth || !choice_matches(call->function, call->config) || pthread_mutex_trylock(&lock))
         return NULL;
     bool in_graph = false;
     const char *name = choice_name(call->function);
-    struct capsule *capsule = is_due(call, name, &in_graph) ? calloc(1, sizeof *capsule) : NULL;
+    struct capsule *capsule = NULL;
+    if (is_due(call, name, &in_graph))
+        capsule = calloc(1, sizeof *capsule);
     if (!capsule) {
         pthread_mutex_unlock(&lock);
         return NULL;

@@ -55,7 +55,9 @@ static bool read_pattern(const char *text)
 {
     char own[sizeof state_settings()->capture], why[100] = "a grid is written @X,Y,Z";
     snprintf(own, sizeof own, "%s", text);
-    int status = take_grid(own) ? regcomp(&pattern, own, REG_EXTENDED | REG_NOSUB) : -1;
+    int status = -1;
+    if (take_grid(own))
+        status = regcomp(&pattern, own, REG_EXTENDED | REG_NOSUB);
     if (status > 0)
         regerror(status, &pattern, why, sizeof why);
     if (status) {
@@ -103,8 +105,11 @@ bool choice_is_kernel(CUfunction function)
 const char *choice_name(CUfunction function)
 {
     const char *name = NULL;
-    CUresult status = choice_is_kernel(function) ? DRIVER(cuKernelGetName, &name, (CUkernel)function)
-                                                 : DRIVER(cuFuncGetName, &name, function);
+    CUresult status;
+    if (choice_is_kernel(function))
+        status = DRIVER(cuKernelGetName, &name, (CUkernel)function);
+    else
+        status = DRIVER(cuFuncGetName, &name, function);
     return status ? NULL : name;
 }
 

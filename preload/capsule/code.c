@@ -30,7 +30,9 @@ static void discard(struct code *code)
 
 static void keep(void *handle, bool is_library, struct image image, void *copy)
 {
-    struct code *code = image.bytes ? malloc(sizeof *code) : NULL;
+    struct code *code = NULL;
+    if (image.bytes)
+        code = malloc(sizeof *code);
     if (code)
         *code = (struct code){.handle = handle, .is_library = is_library, .image = image, .copy = copy};
     else
@@ -53,7 +55,9 @@ void code_note_image(void *handle, bool is_library, const void *loaded)
     /* What nvcc compiled into a program stays there until it is unloaded. Other buffers may be freed at once. */
     if (!image.wrapped || !dladdr(image.bytes, &module)) {
         copy = malloc(image.size + 1);
-        image.bytes = copy ? memcpy(copy, image.bytes, image.size) : NULL;
+        if (copy)
+            memcpy(copy, image.bytes, image.size);
+        image.bytes = copy;
     }
     keep(handle, is_library, image, copy);
 }
@@ -64,13 +68,17 @@ void code_note_file(void *handle, bool is_library, const char *path)
         return;
     struct stat status;
     struct image image = {0};
-    FILE *file = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rbe") : NULL;
-    size_t size = file ? (size_t)status.st_size : 0;
-    char *copy = file ? calloc(1, size + 1) : NULL;
-    if (copy && fread(copy, 1, size, file) == size)
-        image = (struct image){.bytes = copy, .size = size, .kind = capsule_image_kind(copy)};
-    if (file)
+    FILE *file = NULL;
+    char *copy = NULL;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        file = fopen(path, "rbe");
+    if (file) {
+        size_t size = (size_t)status.st_size;
+        copy = calloc(1, size + 1);
+        if (copy && fread(copy, 1, size, file) == size)
+            image = (struct image){.bytes = copy, .size = size, .kind = capsule_image_kind(copy)};
         fclose(file);
+    }
     keep(handle, is_library, image, copy);
 }
 
@@ -109,7 +117,9 @@ static void add_variable(void *context, const char *name, size_t length)
     for (size_t i = 0; i < code->variable_count; i++)
         if (strncmp(code->variables[i], name, length) == 0 && !code->variables[i][length])
             return;
-    char **longer = length ? reallocarray(code->variables, code->variable_count + 1, sizeof *longer) : NULL;
+    if (!length)
+        return;
+    char **longer = reallocarray(code->variables, code->variable_count + 1, sizeof *longer);
     if (!longer)
         return;
     code->variables = longer;
@@ -133,9 +143,12 @@ static void *ask_owner(CUfunction function)
 {
     CUlibrary library = NULL;
     CUmodule module = NULL;
-    if (choice_is_kernel(function))
-        return CAPSULE_CALL(cuKernelGetLibrary, &library, (CUkernel)function) ? NULL : library;
-    return CAPSULE_CALL(cuFuncGetModule, &module, function) ? NULL : module;
+    if (choice_is_kernel(function)) {
+        CUresult status = CAPSULE_CALL(cuKernelGetLibrary, &library, (CUkernel)function);
+        return status ? NULL : library;
+    }
+    CUresult status = CAPSULE_CALL(cuFuncGetModule, &module, function);
+    return status ? NULL : module;
 }
 
 const struct code *code_acquire(CUfunction function)

@@ -24,7 +24,9 @@ bool draft_fail(struct capsule *capsule, const char *format, ...)
 CUresult draft_read(struct capsule *capsule, uint64_t address, size_t size)
 {
     CUresult status = CAPSULE_CALL(cuMemcpyAsync, (uintptr_t)capsule->block, address, size, capsule->call.stream);
-    return status ? status : CAPSULE_CALL(cuStreamSynchronize, capsule->call.stream);
+    if (status)
+        return status;
+    return CAPSULE_CALL(cuStreamSynchronize, capsule->call.stream);
 }
 
 static bool add_string(struct capsule *capsule, const char *text, uint32_t *offset)
@@ -45,8 +47,11 @@ static void ask_layout(struct capsule *capsule, CUfunction function, bool is_ker
     uint32_t end = 0;
     for (uint32_t i = 0; i < CAPSULE_MAX_PARAMETERS; i++) {
         size_t offset = 0, size = 0;
-        CUresult status = is_kernel ? DRIVER(cuKernelGetParamInfo, (CUkernel)function, i, &offset, &size)
-                                    : DRIVER(cuFuncGetParamInfo, function, i, &offset, &size);
+        CUresult status;
+        if (is_kernel)
+            status = DRIVER(cuKernelGetParamInfo, (CUkernel)function, i, &offset, &size);
+        else
+            status = DRIVER(cuFuncGetParamInfo, function, i, &offset, &size);
         if (status == CUDA_ERROR_INVALID_VALUE) {
             capsule->header.flags |= CAPSULE_HAS_LAYOUT;
             capsule->header.parameter_count = i;
@@ -91,8 +96,12 @@ static void ask_attributes(struct capsule *capsule, CUfunction function, bool is
     }
     for (int which = 0; which < CAPSULE_FUNCTION_ATTRIBUTES; which++) {
         int *value = &capsule->header.function_attributes[which];
-        if (is_kernel ? DRIVER(cuKernelGetAttribute, value, which, (CUkernel)function, capsule->device)
-                      : DRIVER(cuFuncGetAttribute, value, which, function))
+        CUresult status;
+        if (is_kernel)
+            status = DRIVER(cuKernelGetAttribute, value, which, (CUkernel)function, capsule->device);
+        else
+            status = DRIVER(cuFuncGetAttribute, value, which, function);
+        if (status)
             *value = -1;
     }
 }
@@ -141,8 +150,12 @@ bool draft_find_globals(struct capsule *capsule, const struct code *code)
     for (size_t i = 0; i < code->variable_count; i++) {
         CUdeviceptr address = 0;
         size_t size = 0;
-        if (code->is_library ? CAPSULE_CALL(cuLibraryGetGlobal, &address, &size, code->handle, code->variables[i])
-                             : CAPSULE_CALL(cuModuleGetGlobal_v2, &address, &size, code->handle, code->variables[i]))
+        CUresult status;
+        if (code->is_library)
+            status = CAPSULE_CALL(cuLibraryGetGlobal, &address, &size, code->handle, code->variables[i]);
+        else
+            status = CAPSULE_CALL(cuModuleGetGlobal_v2, &address, &size, code->handle, code->variables[i]);
+        if (status)
             continue;
         struct capsule_region region = {.address = address, .size = size, .kind = CAPSULE_GLOBAL};
         if (address && size && !(add_string(capsule, code->variables[i], &region.name) && add_region(capsule, region)))

@@ -42,7 +42,9 @@ static int create_file(struct capsule *capsule, const char *name, uint64_t size)
     struct rlimit limit;
     bool too_large = getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY && size > limit.rlim_cur;
     errno = EFBIG;
-    int file = too_large ? -1 : open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int file = -1;
+    if (!too_large)
+        file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (file < 0)
         fail_to_write(capsule);
     return file;

@@ -38,7 +38,9 @@ static const char *const GROUPED_ARGUMENTS[] = {"group_count", "Atype",        "
 
 static size_t batch_arguments_lacking(struct blas_batch batch)
 {
-    return batch.kind == BLAS_STRIDED ? 0 : batch.kind == BLAS_POINTER_ARRAYS ? 3 : 4;
+    if (batch.kind == BLAS_STRIDED)
+        return 0;
+    return batch.kind == BLAS_POINTER_ARRAYS ? 3 : 4;
 }
 
 /* CUBLAS_NOT_GIVEN when the library does not say. */
@@ -46,7 +48,9 @@ static int pointer_mode(const struct library_call *call, cublasHandle_t handle)
 {
     __auto_type query = LIBRARY_QUERY(call, cublasGetPointerMode_v2);
     cublasPointerMode_t mode = CUBLAS_POINTER_MODE_DEVICE;
-    return handle && query && query(handle, &mode) == CUBLAS_STATUS_SUCCESS ? (int)mode : CUBLAS_NOT_GIVEN;
+    if (handle && query && query(handle, &mode) == CUBLAS_STATUS_SUCCESS)
+        return (int)mode;
+    return CUBLAS_NOT_GIVEN;
 }
 
 static void write_optional(struct values *values, const struct library_constant *table, int value)

@@ -139,9 +139,12 @@ static bool read_operands(const struct matmul *matmul, struct operand operands[O
             operand->matrix.type = LAYOUT(i, TYPE, int32_t);
             operand->matrix.leading = LAYOUT(i, LD, int64_t);
             operand->matrix.stride = LAYOUT(i, STRIDED_BATCH_OFFSET, int64_t);
-            operand->matrix.order = operand->order == CUBLASLT_ORDER_COL   ? BLAS_COLUMN_MAJOR
-                                    : operand->order == CUBLASLT_ORDER_ROW ? BLAS_ROW_MAJOR
-                                                                           : BLAS_TILED;
+            if (operand->order == CUBLASLT_ORDER_COL)
+                operand->matrix.order = BLAS_COLUMN_MAJOR;
+            else if (operand->order == CUBLASLT_ORDER_ROW)
+                operand->matrix.order = BLAS_ROW_MAJOR;
+            else
+                operand->matrix.order = BLAS_TILED;
         }
         operand->matrix.address = matmul->addresses[i];
         if (operand->rows < 0 || operand->columns < 0)

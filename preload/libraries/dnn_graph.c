@@ -135,7 +135,11 @@ static void write_tensor(struct values *values, const struct dnn_shadow *tensor)
         values_unknown(values, "tensor");
         return;
     }
-    enum value_place place = tensor->is_virtual ? VALUE_ON_META : tensor->on_host ? VALUE_ON_CPU : VALUE_ON_GPU;
+    enum value_place place = VALUE_ON_GPU;
+    if (tensor->is_virtual)
+        place = VALUE_ON_META;
+    else if (tensor->on_host)
+        place = VALUE_ON_CPU;
     values_tensor(values, tensor->dtype, place, tensor->alignment, tensor->rank, tensor->sizes,
                   tensor->stride_count == tensor->rank ? tensor->strides : NULL);
 }
@@ -227,7 +231,11 @@ static void describe_execution(struct library_call *call, const void *plan_descr
     const struct dnn_shadow *plan = dnn_shadow_find(plan_descriptor);
     const struct dnn_shadow *pack = dnn_shadow_find(pack_descriptor);
     const struct dnn_graph *graph = plan && !(pack && pack->overrides_shapes) ? plan->graph : NULL;
-    struct values *values = graph ? library_open_as(call, graph->signature) : LIBRARY_OPEN(call, UNKNOWN_GRAPH);
+    struct values *values;
+    if (graph)
+        values = library_open_as(call, graph->signature);
+    else
+        values = LIBRARY_OPEN(call, UNKNOWN_GRAPH);
     if (!values)
         return;
     if (!graph) {
@@ -284,7 +292,9 @@ LIBRARY_WRAP(DNN, cudnnBackendDestroyDescriptor, (cudnnBackendDescriptor_t descr
 {
     /* First, since another thread may be given the same address as soon as it is free. */
     dnn_shadow_forget(descriptor);
-    return target ? LIBRARY_REAL(cudnnBackendDestroyDescriptor)(descriptor) : DNN_ABSENT;
+    if (!target)
+        return DNN_ABSENT;
+    return LIBRARY_REAL(cudnnBackendDestroyDescriptor)(descriptor);
 }
 
 LIBRARY_OPERATOR(DNN, cudnnBackendExecute,

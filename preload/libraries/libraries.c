@@ -37,7 +37,9 @@ bool libraries_wraps(const char *name)
 static const char *path_around(const void *address)
 {
     Dl_info info;
-    return address && dladdr(address, &info) ? info.dli_fname : NULL;
+    if (!address || !dladdr(address, &info))
+        return NULL;
+    return info.dli_fname;
 }
 
 /* What follows the library's stem in the name of the file that holds `address`; NULL if it is some other file. */
@@ -61,7 +63,9 @@ static void *look_up(void *handle, const char *name, const char *version)
 /* Searches a module that is already loaded, and those that it depends on. */
 static void *look_up_from(const char *path, const char *name, const char *version)
 {
-    void *handle = path && *path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    if (!path || !*path)
+        return NULL;
+    void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     if (!handle)
         return NULL;
     void *found = look_up(handle, name, version);
@@ -107,7 +111,9 @@ static struct library_target *new_target(const struct library *library, void *re
     target->callers = EVERY_CALLER;
     /* The handle is never closed, so that the target stays valid if the program closes its own. */
     const char *path = path_around(real);
-    void *handle = path ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *handle = NULL;
+    if (path)
+        handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
     for (size_t i = 0; i < LIBRARY_MAX_QUERIES && library->queries[i]; i++) {
         if (handle)
             target->queries[i] = look_up(handle, library->queries[i], NULL);
@@ -132,7 +138,9 @@ static struct library_target *find_target(const struct library_function *functio
         real = look_up_anywhere(function->name, version);
     if (!real && version) /* the loader also accepts a library that has no versions */
         real = look_up_anywhere(function->name, NULL);
-    struct library_target *target = real ? new_target(function->library, real, version) : NULL;
+    struct library_target *target = NULL;
+    if (real)
+        target = new_target(function->library, real, version);
     if (target) {
         target->callers = module_span_around(caller);
         if (!target->callers.end)
@@ -199,7 +207,9 @@ void *libraries_swap(const char *name, void *real)
 struct values *library_open_as(struct library_call *call, uint32_t signature)
 {
     library_outermost = call;
-    return signature ? scope_open(call->function->library->source, call, signature, NULL) : NULL;
+    if (!signature)
+        return NULL;
+    return scope_open(call->function->library->source, call, signature, NULL);
 }
 
 struct values *library_open(struct library_call *call, const char *const *arguments, size_t count)

@@ -216,7 +216,9 @@ LIBRARY_WRAP(NCCL, ncclGroupSimulateEnd, (ncclSimInfo_t * estimate), (estimate))
 {
     if (!library_outermost)
         leave_group();
-    return target ? LIBRARY_REAL(ncclGroupSimulateEnd)(estimate) : NCCL_ABSENT;
+    if (!target)
+        return NCCL_ABSENT;
+    return LIBRARY_REAL(ncclGroupSimulateEnd)(estimate);
 }
 
 /* clang-format off */

@@ -41,8 +41,10 @@ static char *keep_text(const char *bytes)
             if (strncmp(text->bytes, bytes, RANGE_NAME_SIZE) == 0)
                 return text->bytes;
         }
+        if (kept_bytes >= MAX_TEXT_BYTES)
+            return NULL;
         int saved_errno = errno;
-        struct text *text = kept_bytes < MAX_TEXT_BYTES ? calloc(1, sizeof *text + length + 1) : NULL;
+        struct text *text = calloc(1, sizeof *text + length + 1);
         errno = saved_errno;
         if (!text)
             return NULL;
@@ -141,7 +143,9 @@ static nvtxRangeId_t start_wide(const wchar_t *message)
 static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
     char text[RANGE_NAME_SIZE];
-    return domain == IGNORED ? 0 : range_start((const char *)domain, message_of(event, text));
+    if (domain == IGNORED)
+        return 0;
+    return range_start((const char *)domain, message_of(event, text));
 }
 
 static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event)

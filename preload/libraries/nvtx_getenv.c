@@ -57,5 +57,7 @@ __attribute__((visibility("default"))) char *getenv(const char *name)
     char *(*next)(const char *) = next_getenv;
     char *value = next ? next(name) : search_environment(name);
     const char *rest = after_prefix(name, VARIABLE);
-    return rest && !*rest ? choose_tool(value) : value;
+    if (rest && !*rest)
+        return choose_tool(value);
+    return value;
 }

@@ -84,7 +84,7 @@ static void text_to_utf8(struct text text, char utf8[FRAMES_MAX_TEXT])
             *at++ = (char)character;
             continue;
         }
-        int continuations = character < 0x800 ? 1 : character < 0x10000 ? 2 : 3;
+        int continuations = 1 + (character >= 0x800) + (character >= 0x10000);
         *at++ = (char)(0xff80 >> continuations | character >> 6 * continuations);
         while (continuations--)
             *at++ = (char)(0x80 | (character >> 6 * continuations & 0x3f));
@@ -167,7 +167,9 @@ static uint32_t current_stack(void)
     if (!count)
         return 0;
     uint32_t stack = define_find(FORMAT_STACK, key);
-    return stack || !define_has_room(FORMAT_STACK) ? stack : define_stack(key);
+    if (stack || !define_has_room(FORMAT_STACK))
+        return stack;
+    return define_stack(key);
 }
 
 const char *frames_running_module(char file[FRAMES_MAX_TEXT])

@@ -39,7 +39,9 @@ static struct values *show(const void *token)
     for (; nest.shown < nest.count; nest.shown++) {
         struct range *range = &nest.ranges[nest.shown];
         range->shown_by = token;
-        values = range->signature ? scope_open(SOURCE_TORCH, range, range->signature, NULL) : NULL;
+        values = NULL;
+        if (range->signature)
+            values = scope_open(SOURCE_TORCH, range, range->signature, NULL);
     }
     return values;
 }
@@ -106,7 +108,9 @@ struct values *nest_begin_range(const void *token, uint32_t signature, bool has_
     if (nest.count == MAX_RANGES)
         return NULL;
     nest.ranges[nest.count++] = (struct range){.token = token, .signature = signature};
-    return has_arguments && signature && !nest.operators ? show(token) : NULL;
+    if (!has_arguments || !signature || nest.operators)
+        return NULL;
+    return show(token);
 }
 
 void nest_end_range(const void *token)

@@ -28,7 +28,9 @@ bool peek_bytes(struct peek *peek, const void *address, void *copy, size_t size)
 const char *peek_pointer(struct peek *peek, const void *object, ptrdiff_t offset)
 {
     const char *pointer = NULL;
-    return object && peek_bytes(peek, (const char *)object + offset, &pointer, sizeof pointer) ? pointer : NULL;
+    if (!object || !peek_bytes(peek, (const char *)object + offset, &pointer, sizeof pointer))
+        return NULL;
+    return pointer;
 }
 
 bool peek_is_text(struct peek *peek, const char *address, const char *text)

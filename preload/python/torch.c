@@ -50,7 +50,9 @@ void torch_started(const void *record)
             torch_write_arguments(values, top_of(inputs, summary.argument_count), schema, summary);
     } else if (!torch_abi.record_is_async(record)) {
         /* An asynchronous range lasts until a collective completes, and encloses nothing. */
-        uint32_t signature = state_started() ? torch_range_signature(torch_abi.record_name(record)) : 0;
+        uint32_t signature = 0;
+        if (state_started())
+            signature = torch_range_signature(torch_abi.record_name(record));
         struct values *values = nest_begin_range(record, signature, has_tensor(inputs));
         if (values)
             torch_write_values(values, inputs);
@@ -140,7 +142,9 @@ void torch_attach(bool in_python)
         !atomic_compare_exchange_strong(&state, &untried, TRIED))
         return;
     void *library = dlopen(path, RTLD_NOLOAD | RTLD_LAZY);
-    const char *unexpected = library ? torch_probe(library) : "the library's path";
+    const char *unexpected = "the library's path";
+    if (library)
+        unexpected = torch_probe(library);
     if (unexpected) {
         dlerror();
         notice_tell("PyTorch's operators are not named: khook supports 2.4 and later, and here %s is not as it "

@@ -36,8 +36,12 @@ static uint64_t hash_name(const char *name)
 static void remember(const char *name)
 {
     char file[FRAMES_MAX_TEXT];
-    const char *module = entry_count < MAX_ORIGINS ? frames_running_module(file) : NULL;
-    struct entry *entry = module ? malloc(sizeof *entry + strlen(module) + strlen(file) + 2) : NULL;
+    if (entry_count >= MAX_ORIGINS)
+        return;
+    const char *module = frames_running_module(file);
+    if (!module)
+        return;
+    struct entry *entry = malloc(sizeof *entry + strlen(module) + strlen(file) + 2);
     if (!entry)
         return;
     char *file_copy = stpcpy(entry->text, module) + 1;

@@ -276,7 +276,9 @@ static const char *learn(void *tensors[TENSORS])
         !has_large_geometry(FIELD(char *, tensors[LARGE], 0)) || !has_flags(tensor))
         return "the layout of TensorImpl";
     torch_abi.plain_tensor = FIELD(void *, tensor, 0);
-    return find_storage(tensor, data) ? NULL : "the layout of StorageImpl";
+    if (!find_storage(tensor, data))
+        return "the layout of StorageImpl";
+    return NULL;
 }
 
 const char *torch_probe(void *library)

@@ -33,7 +33,10 @@ static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *limit)
 {
     buffers_requested++;
     *size = client.buffer_size;
-    *buffer = client.zeroed ? calloc(1, *size) : malloc(*size);
+    if (client.zeroed)
+        *buffer = calloc(1, *size);
+    else
+        *buffer = malloc(*size);
     *limit = client.record_limit;
 }
 
@@ -128,8 +131,12 @@ void probe_kinds(bool on)
 {
     static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
                                                CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMCPY2};
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
-        CHECK(on ? cuptiActivityEnable(kinds[i]) : cuptiActivityDisable(kinds[i]));
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
+        if (on)
+            CHECK(cuptiActivityEnable(kinds[i]));
+        else
+            CHECK(cuptiActivityDisable(kinds[i]));
+    }
 }
 
 void probe_offer_buffers(void)
