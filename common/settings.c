@@ -6,40 +6,10 @@
 #include <unistd.h>
 
 #define FIELD(name) offsetof(struct settings, name), sizeof(((struct settings *)0)->name)
+#define ROW(field, kind, variable, flag, values, fallback, help) \
+    {variable, flag, values, fallback, help, SETTING_##kind, FIELD(field)},
 
-const struct setting settings_table[] = {
-    {"KHOOK_OUT", "out", "DIR", "./khook-out", "holds one folder per run and a link 'latest'", SETTING_TEXT,
-     FIELD(out)},
-    {"KHOOK_RUN", "run", "NAME", "", "the run's name; ranks that share it share a folder", SETTING_NAME, FIELD(run)},
-    {"KHOOK_TIMER", "timer", "auto|cupti|events", "auto", "the source of GPU times", SETTING_CHOICE, FIELD(timer)},
-    {"KHOOK_CUPTI", "cupti", "FILE", "", "the path of libcupti, instead of searching for it", SETTING_TEXT,
-     FIELD(cupti)},
-    {"KHOOK_GRAPHS", "graphs", "nodes|whole", "nodes", "'whole' times each graph launch as one, which costs less",
-     SETTING_CHOICE, FIELD(graphs)},
-    {"KHOOK_SHAPES", "shapes", "on|off", "on", "'off' leaves out operators and raw arguments", SETTING_SWITCH,
-     FIELD(shapes)},
-    {"KHOOK_STACKS", "stacks", "first|all|off", "first", "'first' unwinds once per site, 'all' tells call paths apart",
-     SETTING_CHOICE, FIELD(stacks)},
-    {"KHOOK_TIMELINE", "timeline", "SIZE", "64M", "the size of the ring of executions per process; 0 for none",
-     SETTING_SIZE, FIELD(timeline_bytes)},
-    {"KHOOK_START", "start", "now|DELAY|manual|profiler", "now",
-     "when to record: 'manual' waits for khook start, 'profiler' for cudaProfilerStart", SETTING_START, FIELD(start)},
-    {"KHOOK_DURATION", "duration", "TIME", "", "stop recording after this long", SETTING_TIME, FIELD(duration_ns)},
-    {"KHOOK_CAPTURE", "capture", "ID|REGEX", "", "save launches of this kernel for khook replay; waits for the GPU",
-     SETTING_TEXT, FIELD(capture)},
-    {"KHOOK_CAPTURE_SKIP", "capture-skip", "N", "0", "how many matching launches to pass over first", SETTING_COUNT,
-     FIELD(capture_skip)},
-    {"KHOOK_CAPTURE_COUNT", "capture-count", "N", "1", "how many launches each process saves", SETTING_COUNT,
-     FIELD(capture_count)},
-    {"KHOOK_CAPTURE_MEMORY", "capture-memory", "arguments|all", "arguments",
-     "'all' saves every allocation, for kernels that follow stored pointers", SETTING_CHOICE, FIELD(capture_memory)},
-    {"KHOOK_CAPTURE_SIZE", "capture-size", "SIZE", "4G", "the most that one capsule may take on disk", SETTING_SIZE,
-     FIELD(capture_bytes)},
-    {"KHOOK_CAPTURE_WAIT", "capture-wait", "TIME", "60s", "the longest wait for a captured launch's stream",
-     SETTING_TIME, FIELD(capture_wait_ns)},
-    {"KHOOK_RULES", "rules", "FILE", "", "a file of your own bucket rules", SETTING_TEXT, FIELD(rules)},
-    {"KHOOK_QUIET", "quiet", "on|off", "off", "write the files, print only warnings", SETTING_SWITCH, FIELD(quiet)},
-};
+const struct setting settings_table[] = {EACH_SETTING(ROW)};
 const size_t settings_count = sizeof settings_table / sizeof *settings_table;
 
 struct unit {
@@ -115,7 +85,10 @@ static bool parse_number(const struct setting *setting, const char *word, uint64
     case SETTING_COUNT:
         return parse_amount(word, no_units, result);
     case SETTING_START:
-        *result = !strcmp(word, "manual") ? START_MANUAL : !strcmp(word, "profiler") ? START_PROFILER : 0;
+        if (!strcmp(word, "manual"))
+            *result = START_MANUAL;
+        else if (!strcmp(word, "profiler"))
+            *result = START_PROFILER;
         return *result || !strcmp(word, "now") || parse_amount(word, time_units, result);
     default:
         return off || !strcmp(word, "none") ||

@@ -19,23 +19,57 @@ enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
 #define START_MANUAL UINT64_MAX
 #define START_PROFILER (UINT64_MAX - 1)
 
+/* X(field, kind, variable, flag, values, default, help). The kind is one of the SETTING_FIELD_ macros below. */
+// clang-format off
+#define EACH_SETTING(X) \
+    X(out, PATH, "KHOOK_OUT", "out", "DIR", "./khook-out", "holds one folder per run and a link 'latest'") \
+    X(run, NAME, "KHOOK_RUN", "run", "NAME", "", "the run's name; ranks that share it share a folder") \
+    X(timer, CHOICE, "KHOOK_TIMER", "timer", "auto|cupti|events", "auto", "the source of GPU times") \
+    X(cupti, PATH, "KHOOK_CUPTI", "cupti", "FILE", "", "the path of libcupti, instead of searching for it") \
+    X(graphs, CHOICE, "KHOOK_GRAPHS", "graphs", "nodes|whole", "nodes", \
+      "'whole' times each graph launch as one, which costs less") \
+    X(shapes, SWITCH, "KHOOK_SHAPES", "shapes", "on|off", "on", "'off' leaves out operators and raw arguments") \
+    X(stacks, CHOICE, "KHOOK_STACKS", "stacks", "first|all|off", "first", \
+      "'first' unwinds once per site, 'all' tells call paths apart") \
+    X(timeline_bytes, SIZE, "KHOOK_TIMELINE", "timeline", "SIZE", "64M", \
+      "the size of the ring of executions per process; 0 for none") \
+    X(start, START, "KHOOK_START", "start", "now|DELAY|manual|profiler", "now", \
+      "when to record: 'manual' waits for khook start, 'profiler' for cudaProfilerStart") \
+    X(duration_ns, TIME, "KHOOK_DURATION", "duration", "TIME", "", "stop recording after this long") \
+    X(capture, TEXT, "KHOOK_CAPTURE", "capture", "ID|REGEX", "", \
+      "save launches of this kernel for khook replay; waits for the GPU") \
+    X(capture_skip, COUNT, "KHOOK_CAPTURE_SKIP", "capture-skip", "N", "0", \
+      "how many matching launches to pass over first") \
+    X(capture_count, COUNT, "KHOOK_CAPTURE_COUNT", "capture-count", "N", "1", "how many launches each process saves") \
+    X(capture_memory, CHOICE, "KHOOK_CAPTURE_MEMORY", "capture-memory", "arguments|all", "arguments", \
+      "'all' saves every allocation, for kernels that follow stored pointers") \
+    X(capture_bytes, SIZE, "KHOOK_CAPTURE_SIZE", "capture-size", "SIZE", "4G", \
+      "the most that one capsule may take on disk") \
+    X(capture_wait_ns, TIME, "KHOOK_CAPTURE_WAIT", "capture-wait", "TIME", "60s", \
+      "the longest wait for a captured launch's stream") \
+    X(rules, PATH, "KHOOK_RULES", "rules", "FILE", "", "a file of your own bucket rules") \
+    X(quiet, SWITCH, "KHOOK_QUIET", "quiet", "on|off", "off", "write the files, print only warnings")
+// clang-format on
+
+#define SETTING_FIELD_TEXT(field) char field[1024]
+#define SETTING_FIELD_PATH(field) char field[PATH_MAX]
+#define SETTING_FIELD_NAME(field) char field[JOB_NAME_SIZE]
+#define SETTING_FIELD_CHOICE(field) uint64_t field /* the place of the word among the values */
+#define SETTING_FIELD_SWITCH(field) uint64_t field
+#define SETTING_FIELD_COUNT(field) uint64_t field
+#define SETTING_FIELD_SIZE(field) uint64_t field /* bytes */
+#define SETTING_FIELD_TIME(field) uint64_t field /* nanoseconds; 0 for none */
+#define SETTING_FIELD_START(field) uint64_t field
+
 struct settings {
-    char out[PATH_MAX];
-    char run[JOB_NAME_SIZE];
-    uint64_t timer;
-    char cupti[PATH_MAX];
-    uint64_t graphs, shapes, stacks;
-    uint64_t timeline_bytes;
-    uint64_t start;
-    uint64_t duration_ns; /* 0: no limit */
-    char capture[1024];
-    uint64_t capture_skip, capture_count, capture_memory, capture_bytes, capture_wait_ns;
-    char rules[PATH_MAX];
-    uint64_t quiet;
+#define X(field, kind, ...) SETTING_FIELD_##kind(field);
+    EACH_SETTING(X)
+#undef X
 };
 
 enum setting_type {
     SETTING_TEXT,
+    SETTING_PATH = SETTING_TEXT,
     SETTING_NAME,
     SETTING_CHOICE,
     SETTING_SWITCH,

@@ -208,3 +208,11 @@ def test_the_manual_has_commands_to_run():
     assert {"run", "report", "show", "export", "diff", "repro", "replay", "mark", "doctor"} <= {
         command.words[0] for command in RUNNABLE.values()
     }
+
+
+def test_the_page_of_settings_lists_every_one():
+    rows = re.findall(r'"(KHOOK_\w+)", "([\w-]+)", "[^"]*", "([^"]*)"', (ROOT / "common/settings.h").read_text())
+    assert {variable for variable, _, _ in rows} == set(re.findall(r"KHOOK_\w+", run_khook("help", "run").stdout))
+    page = (ROOT / "docs/reference/settings.md").read_text()
+    listed = re.findall(r"^\| `--([\w-]+)` \| `(KHOOK_\w+)` \| (?:`([^`]*)`)?", page, re.M)
+    assert {(variable, flag, default) for flag, variable, default in listed} == set(rows)
