@@ -104,8 +104,11 @@ static void assign_site(struct profile *profile, struct map *known, struct profi
 {
     const char *name = describe_site(site);
     char op_text[128], library_text[128];
-    const char *op = profile_public_operator(site) ? telling_name(site->op, op_text, sizeof op_text) : NULL;
-    const char *library = site->library ? telling_name(site->library->op, library_text, sizeof library_text) : NULL;
+    const char *op = NULL, *library = NULL;
+    if (profile_public_operator(site))
+        op = telling_name(site->op, op_text, sizeof op_text);
+    if (site->library)
+        library = telling_name(site->library->op, library_text, sizeof library_text);
     uint64_t key = hash_text(hash_text(site->kernel ? site->kernel->hash : site->copy, op), library);
     const struct profile_site *like = map_get(known, key);
     if (like) {

@@ -80,7 +80,12 @@ static void dnn(struct cost_call *call)
         call->cost.kind = COST_CONVOLUTION;
         call->cost.precision = dtype_precision(w->dtype);
         call->cost.flops = 2 * tensor_elements(y) * tensor_elements(w) / (double)w->shape[0];
-        struct shape output = shape_of(named_tensor(call, "dx") ? x : named_tensor(call, "dw") ? w : y);
+        const struct profile_value *written = y;
+        if (named_tensor(call, "dx"))
+            written = x;
+        else if (named_tensor(call, "dw"))
+            written = w;
+        struct shape output = shape_of(written);
         call_set_output(call, &output);
         call->cost.bytes = value_bytes(x) + value_bytes(w) + value_bytes(y);
         return;

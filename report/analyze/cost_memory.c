@@ -13,7 +13,11 @@ static void set_memory_bound(struct cost_call *call, double flops, double bytes)
 
 static int category(enum value_dtype dtype)
 {
-    return dtype_is_complex(dtype) ? 3 : dtype_is_floating(dtype) ? 2 : dtype != DTYPE_BOOL;
+    if (dtype_is_complex(dtype))
+        return 3;
+    if (dtype_is_floating(dtype))
+        return 2;
+    return dtype != DTYPE_BOOL;
 }
 
 /* PyTorch's promotion, but for mixed signedness and mixed real and complex widths. */

@@ -52,10 +52,12 @@ bool diff_count_work(const struct profile *profile, const char *unit, double *wo
     bool like_id = unit[0] && strchr("kog", unit[0]) && unit[1] && !unit[1 + strspn(unit + 1, "0123456789abcdef")];
     if (like_id && !lookup_id(profile, unit, &found, error))
         return false;
-    if (like_id)
-        *work = found.op       ? count_calls(profile, &grouping_op, unit, found.op->id)
-                : found.kernel ? count_calls(profile, &grouping_kernel, unit, found.kernel->id)
-                               : count_calls(profile, &grouping_graph, unit, found.graph->id);
+    if (like_id && found.op)
+        *work = count_calls(profile, &grouping_op, unit, found.op->id);
+    else if (like_id && found.kernel)
+        *work = count_calls(profile, &grouping_kernel, unit, found.kernel->id);
+    else if (like_id)
+        *work = count_calls(profile, &grouping_graph, unit, found.graph->id);
     return *work > 0 ||
            error_set(error, "no range, operator or ID \"%s\" ran; 'khook report --by range' and '--by name' list them",
                      unit);

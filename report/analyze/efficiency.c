@@ -183,10 +183,12 @@ static void set_share(struct efficiency *result, const struct sums *sums)
 static void set_text(struct efficiency *result, enum cost_kind kind)
 {
     bool in_flops = kind != COST_MEMORY && !isnan(result->tflops);
-    double rate = kind == COST_COLLECTIVE && !isnan(result->bus_gbps) ? result->bus_gbps
-                  : in_flops                                          ? result->tflops
-                                                                      : result->gbps;
-    const char *unit = !isnan(result->bus_gbps) ? "GB/s bus" : in_flops ? "TFLOP/s" : "GB/s";
+    double rate = in_flops ? result->tflops : result->gbps;
+    const char *unit = in_flops ? "TFLOP/s" : "GB/s";
+    if (kind == COST_COLLECTIVE && !isnan(result->bus_gbps))
+        rate = result->bus_gbps;
+    if (!isnan(result->bus_gbps))
+        unit = "GB/s bus";
     if (result->bound)
         snprintf(result->text, sizeof result->text, "%.8s of %s peak", units_share(result->share).text, result->bound);
     else if (!isnan(rate))
@@ -199,10 +201,13 @@ struct efficiency efficiency_of(const struct profile_site *const *sites, size_t 
     struct sums sums = add_up(sites, count);
     if (sums.costed_ns <= 0 || sums.costed_ns < LEAST_COVERAGE * sums.ns) {
         double uncosted_ns = sums.ns - sums.costed_ns;
-        return efficiency_withheld(sums.data_dependent_ns > uncosted_ns / 2 ? "depends on data"
-                                   : sums.too_short_ns > uncosted_ns / 2    ? "too short for events"
-                                   : sums.only_first_ns > uncosted_ns / 2   ? "first call only"
-                                                                            : NULL);
+        if (sums.data_dependent_ns > uncosted_ns / 2)
+            return efficiency_withheld("depends on data");
+        if (sums.too_short_ns > uncosted_ns / 2)
+            return efficiency_withheld("too short for events");
+        if (sums.only_first_ns > uncosted_ns / 2)
+            return efficiency_withheld("first call only");
+        return efficiency_withheld(NULL);
     }
     const struct work *heaviest = &sums.heaviest;
     struct efficiency result = efficiency_withheld(NULL);

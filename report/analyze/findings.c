@@ -193,8 +193,10 @@ static void add_finding(struct findings *findings, const struct tally *tally, ui
     finding.share = fmin(tally->share / (double)lanes, 1);
     if (finding.share < LEAST_SHARE || finding.cost_ns < LEAST_COST_NS)
         return;
-    if (site->kind != SITE_CALL)
-        finding.id = site->op ? site->op->id : site->kernel ? site->kernel->id : NULL;
+    if (site->kind != SITE_CALL && site->op)
+        finding.id = site->op->id;
+    else if (site->kind != SITE_CALL && site->kernel)
+        finding.id = site->kernel->id;
 
     struct buffer text = {0};
     add_where(&text, site);

@@ -53,7 +53,10 @@ static void note_call(struct walk *walk, const struct profile_execution *call)
             shortest = kept;
         kept++;
     }
-    walk->calls[kept < MAX_OPEN_CALLS ? kept++ : shortest] = call;
+    if (kept < MAX_OPEN_CALLS)
+        walk->calls[kept++] = call;
+    else
+        walk->calls[shortest] = call;
     walk->call_count = kept;
 }
 

@@ -6,7 +6,9 @@ static uint64_t place_key(uint64_t key, const struct profile_site *site)
     if (!site)
         return key;
     key = hash_pointer(hash_pointer(key, site->python_stack), site->python_stack ? NULL : site->native_stack);
-    return hash_pointer(key, site->op ? site->op->name : site->kernel ? site->kernel->name : site->call);
+    if (site->op)
+        return hash_pointer(key, site->op->name);
+    return hash_pointer(key, site->kernel ? site->kernel->name : site->call);
 }
 
 void tally_add(struct tally *sum, const struct tally *more)

@@ -78,11 +78,11 @@ bool lookup_id(const struct profile *profile, const char *id, struct lookup *fou
 
     if (search.second)
         return error_set(error, "%s could be %s or %s; give more of it", id, search.first, search.second);
+    const char *table = letter == 'k' ? "kernel" : "op";
+    if (letter == 'g')
+        table = "graph";
     if (!search.first)
-        return error_set(error, "%s is not in this profile; 'khook report --by %s' lists the IDs that are", id,
-                         letter == 'k'   ? "kernel"
-                         : letter == 'o' ? "op"
-                                         : "graph");
+        return error_set(error, "%s is not in this profile; 'khook report --by %s' lists the IDs that are", id, table);
     return true;
 }
 

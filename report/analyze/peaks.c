@@ -90,7 +90,9 @@ const char *peaks_precision_name(enum precision precision)
 void peaks_describe(struct buffer *text, const struct profile_device *device)
 {
     const struct model *model = find_model(device);
-    const char *name = model ? model->label : device && device->name ? device->name : "this device";
+    const char *name = device && device->name ? device->name : "this device";
+    if (model)
+        name = model->label;
     if (!model && given_gbps <= 0 && given_tflops <= 0) {
         buffer_format(text, "no peaks are known for %s: give --peak-tflops and --peak-gbps", name);
         return;

@@ -34,7 +34,9 @@ static bool read_at(int file, uint64_t offset, void *into, size_t size)
 static int open_regular(const char *path)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return -1;
+    return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 }
 
 /* The caller frees them. */
@@ -164,7 +166,9 @@ static char *read_name(const char *path, uint64_t offset)
 {
     char name[MAX_NAME + 1];
     int file = open_regular(path);
-    ssize_t length = file >= 0 && offset <= INT64_MAX ? pread(file, name, MAX_NAME, (off_t)offset) : 0;
+    ssize_t length = 0;
+    if (file >= 0 && offset <= INT64_MAX)
+        length = pread(file, name, MAX_NAME, (off_t)offset);
     if (file >= 0)
         close(file);
     name[length > 0 ? length : 0] = 0;

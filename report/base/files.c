@@ -23,7 +23,9 @@ bool files_create(struct new_file *file, const char *path, struct error *error)
     file->path = memory_string(path);
     file->temporary = memory_format("%.*s.new-XXXXXX", (int)(name - path), path);
     int descriptor = mkostemp(file->temporary, O_CLOEXEC);
-    file->out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    file->out = NULL;
+    if (descriptor >= 0)
+        file->out = fdopen(descriptor, "w");
     if (file->out)
         return true;
     error_set(error, "cannot write %s: %s", path, strerror(errno));

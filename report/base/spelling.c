@@ -25,9 +25,17 @@ static size_t edits_between(const char *a, size_t a_length, const char *b, size_
     return edits[a_length][b_length];
 }
 
+/* Edits that a word of this length may be away from what was meant. */
+static size_t allowed_edits(size_t length)
+{
+    if (length < 3)
+        return 0;
+    return length < 7 ? 1 : 2;
+}
+
 void spelling_offer(struct spelling *spelling, const char *words)
 {
-    size_t typed = strlen(spelling->typed), allowed = typed < 3 ? 0 : typed < 7 ? 1 : 2;
+    size_t typed = strlen(spelling->typed), allowed = allowed_edits(typed);
     for (size_t length; typed <= LONGEST && *words; words += length + (words[length] == '|')) {
         length = strcspn(words, "|");
         size_t distance = length <= LONGEST ? edits_between(spelling->typed, typed, words, length) : LONGEST;

@@ -44,7 +44,7 @@ uint32_t text_next(const char **text)
         return bytes[0];
     if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
         return TEXT_INVALID;
-    unsigned more = bytes[0] >= 0xf0 ? 3 : bytes[0] >= 0xe0 ? 2 : 1;
+    unsigned more = 1U + (bytes[0] >= 0xe0) + (bytes[0] >= 0xf0);
     uint32_t character = bytes[0] & (0x3fU >> more);
     for (unsigned i = 1; i <= more; i++) {
         if ((bytes[i] & 0xc0) != 0x80)
@@ -73,8 +73,12 @@ static size_t add_next(struct buffer *buffer, const char **text, bool runs)
         buffer_add_bytes(buffer, start, (size_t)(*text - start));
         return width_of(character);
     }
-    if (character == '\n' || character == '\t' || character == '\r')
-        buffer_add(buffer, character == '\n' ? "\\n" : character == '\t' ? "\\t" : "\\r");
+    if (character == '\n')
+        buffer_add(buffer, "\\n");
+    else if (character == '\t')
+        buffer_add(buffer, "\\t");
+    else if (character == '\r')
+        buffer_add(buffer, "\\r");
     else if (character == TEXT_INVALID || character < 0x80)
         buffer_format(buffer, "\\x%02x", (unsigned char)*start);
     else
@@ -202,8 +206,12 @@ void text_write_markdown(FILE *out, const char *text)
     for (const char *c = plain; *c; c++) {
         /* An underscore inside a word is no emphasis, and names are full of them. */
         bool inside_word = c > plain && is_word_character(c[-1]) && is_word_character(c[1]);
-        if (*c == '<' || *c == '>' || *c == '&')
-            fputs(*c == '<' ? "&lt;" : *c == '>' ? "&gt;" : "&amp;", out);
+        if (*c == '<')
+            fputs("&lt;", out);
+        else if (*c == '>')
+            fputs("&gt;", out);
+        else if (*c == '&')
+            fputs("&amp;", out);
         else if (strchr("\\`*[]|~$#", *c) || (*c == '_' && !inside_word))
             fprintf(out, "\\%c", *c);
         else

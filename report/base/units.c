@@ -7,7 +7,9 @@
 
 static int decimals_for(double number)
 {
-    return fabs(number) < 9.995 ? 2 : fabs(number) < 99.95 ? 1 : 0;
+    if (fabs(number) < 9.995)
+        return 2;
+    return fabs(number) < 99.95 ? 1 : 0;
 }
 
 static struct units scaled(uint64_t amount, double step, const char *const *names)

@@ -37,9 +37,9 @@ static struct name_span locate(const struct words *words, const char *word, size
     for (const char *at = words->letters; (at = memmem(at, end - at, word, length)); at++) {
         size_t first = at - words->letters, past = first + length;
         /* From the middle of one part into the next, letters only meet by chance: "gemm" is not in stage_mma. */
-        bool start_fits = head == '*'   ? words->starts[first] || !memchr(words->starts + first, true, length)
-                          : head == '^' ? first == 0
-                                        : words->starts[first];
+        bool start_fits = head == '^' ? first == 0 : words->starts[first];
+        if (head == '*' && !start_fits)
+            start_fits = !memchr(words->starts + first, true, length);
         bool end_fits = tail == '*' || (tail == '$' ? past == words->length : words->starts[past]);
         if (start_fits && end_fits)
             return (struct name_span){at, length};

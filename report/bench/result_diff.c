@@ -72,7 +72,8 @@ static bool read_rows(const char *path, result_rows *rows, struct arena *arena, 
         /* FlagPerf's key is the name, an underscore, and then the dtype and shapes. */
         struct result_row *row = read_row(&json, arena);
         size_t length = row->name ? strlen(row->name) : 0;
-        row->shapes = !strncmp(name, length ? row->name : "", length) && name[length] == '_' ? name + length + 1 : name;
+        bool starts_with_name = !length || !strncmp(name, row->name, length);
+        row->shapes = starts_with_name && name[length] == '_' ? name + length + 1 : name;
         if (row->name)
             VECTOR_PUSH(*rows, row);
     }
@@ -92,7 +93,9 @@ static bool ran(const struct result_row *row)
 
 static double time_of(const struct result_row *row, bool by_kernel)
 {
-    return !ran(row) ? NAN : by_kernel ? row->kernel_ns : row->host_ns;
+    if (!ran(row))
+        return NAN;
+    return by_kernel ? row->kernel_ns : row->host_ns;
 }
 
 static struct result_pair compare(const struct result_row *old, const struct result_row *new)
@@ -103,8 +106,10 @@ static struct result_pair compare(const struct result_row *old, const struct res
     pair.clock = by_kernel ? "kernel" : "host";
     if (!old || !new)
         pair.verdict = old ? "gone" : "new";
+    else if (isnan(pair.change) && !ran(new))
+        pair.verdict = new->status;
     else if (isnan(pair.change))
-        pair.verdict = !ran(new) ? new->status : !ran(old) ? "new" : "not timed";
+        pair.verdict = ran(old) ? "not timed" : "new";
     else if (fabs(pair.change) < LEAST_CHANGE ||
              (by_kernel && old->low_ns <= new->high_ns &&new->low_ns <= old->high_ns))
         pair.verdict = "same";

@@ -12,7 +12,9 @@ bool result_file_is(const char *path)
 {
     struct stat status;
     char head[CHUNK];
-    struct infile *input = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? infile_open(path) : NULL;
+    struct infile *input = NULL;
+    if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+        input = infile_open(path);
     if (!input)
         return false;
     size_t size = 0;
@@ -69,5 +71,7 @@ const char *result_file_key(struct pull_text key, struct arena *arena)
 const char *result_file_string(struct pull *json, struct arena *arena)
 {
     struct pull_text text;
-    return pull_string(json, &text) ? result_file_key(text, arena) : NULL;
+    if (!pull_string(json, &text))
+        return NULL;
+    return result_file_key(text, arena);
 }

@@ -55,7 +55,9 @@ static int by_line(const struct point *a, const struct point *b)
 static int by_line_and_size(const void *left, const void *right)
 {
     const struct point *a = left, *b = right;
-    return by_line(a, b) ? by_line(a, b) : a->bytes != b->bytes ? COMPARE(a->bytes, b->bytes) : COMPARE(a->ns, b->ns);
+    int order = by_line(a, b);
+    order = order ? order : COMPARE(a->bytes, b->bytes);
+    return order ? order : COMPARE(a->ns, b->ns);
 }
 
 static void include(struct axis *axis, double value)
@@ -69,6 +71,14 @@ static double place(const struct axis *axis, double value)
     return axis->from + (axis->to - axis->from) * log(value / axis->low) / log(axis->high / axis->low);
 }
 
+/* The first digits of the values that get a tick: fewer where the axis spans more. */
+static const char *tick_digits(double span)
+{
+    if (span > 1000)
+        return "1";
+    return span > 8 ? "125" : "1234568";
+}
+
 static void write_axes(FILE *out, const struct axis *x, const struct axis *y)
 {
     int step = 1 + (int)(log2(x->high / x->low) / 8);
@@ -78,7 +88,7 @@ static void write_axes(FILE *out, const struct axis *x, const struct axis *y)
             fprintf(out, "<path d='M%.1f %dV%d' stroke='#ddd'/><text x='%.1f' y='%d' text-anchor='middle'>%s</text>\n",
                     at, TOP, BOTTOM, at, BOTTOM + 18, units_bytes((uint64_t)bytes).text);
     }
-    const char *digits = y->high / y->low > 1000 ? "1" : y->high / y->low > 8 ? "125" : "1234568";
+    const char *digits = tick_digits(y->high / y->low);
     for (int power = 0; power < 15; power++) {
         for (const char *digit = digits; *digit; digit++) {
             double ns = (*digit - '0') * pow(10, power), at = place(y, ns);
@@ -142,11 +152,12 @@ void results_write_plot(const struct bench *bench, FILE *out)
             "font-family='sans-serif' font-size='13'>\n<rect width='100%%' height='100%%' fill='white'/>\n"
             "<text x='%d' y='26' font-size='16'>",
             WIDTH, height, WIDTH, height, LEFT);
-    fputs(!points.count ? "No call has both a time and a known size"
-          : device      ? "Median kernel time with L2 warm, on "
-                        : "Mean time of a call on the CPU",
-          out);
-    write_text(out, !device ? "" : device->name ? device->name : "the GPU");
+    if (!points.count)
+        fputs("No call has both a time and a known size", out);
+    else
+        fputs(device ? "Median kernel time with L2 warm, on " : "Mean time of a call on the CPU", out);
+    if (device)
+        write_text(out, device->name ? device->name : "the GPU");
     fprintf(out, "</text>\n<path d='M%d %dV%dH%d' fill='none' stroke='#555'/>\n", LEFT, TOP, BOTTOM, RIGHT);
     if (points.count)
         write_axes(out, &x, &y);

@@ -108,7 +108,8 @@ static void add_row(const struct row *row, const struct bench_result *result, en
     text_cell(row, 0, NULL, "varied", call->varied);
     text_cell(row, 0, NULL, "implementation", results_side_name(side));
     text_cell(row, 0, NULL, "status", results_status_name(timing->status));
-    text_cell(row, 0, NULL, "device", result->device ? result->device->name : gpu ? NULL : "cpu");
+    const char *no_device = gpu ? NULL : "cpu";
+    text_cell(row, 0, NULL, "device", result->device ? result->device->name : no_device);
     add_times(row, result, timing, gpu);
     add_rates(row, result, timing, gpu);
     cell(row, 0, NULL, "speedup", COLUMN_NUMBER,
@@ -117,7 +118,8 @@ static void add_row(const struct row *row, const struct bench_result *result, en
          compared ? units_ratio(original->flushed.p50, timing->flushed.p50) : NAN);
     cell(row, 0, NULL, "host_speedup", COLUMN_NUMBER, compared ? units_ratio(original->host_ns, timing->host_ns) : NAN);
     text_cell(row, 0, NULL, "fidelity", side == SIDE_ORIGINAL ? FIDELITIES[result->fidelity] : NULL);
-    text_cell(row, 0, NULL, "message", timing->message ? timing->message : side ? NULL : result->difference);
+    const char *difference = side ? NULL : result->difference;
+    text_cell(row, 0, NULL, "message", timing->message ? timing->message : difference);
 }
 
 static void build(struct table *table, const struct bench *bench, enum sheet sheet)

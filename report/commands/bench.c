@@ -62,7 +62,9 @@ static bool write_form(const struct invocation *invocation, struct bench *bench,
     if (path)
         VECTOR_PUSH(writer.flags, (struct given_flag){"output", path});
     bool good = form != AS_FLAGPERF || flagperf_read(path, &old, &error);
-    FILE *out = good ? command_output(&writer) : NULL;
+    FILE *out = NULL;
+    if (good)
+        out = command_output(&writer);
     struct style style = style_for(out ? out : stdout);
     style.format = command_style(invocation).format;
     if (out && form == AS_FLAGPERF)
@@ -74,7 +76,9 @@ static bool write_form(const struct invocation *invocation, struct bench *bench,
 
     if (out && out == writer.file.out)
         good = files_commit(&writer.file, &error);
-    else if (out && (out == stdout ? fflush(out) : fclose(out)) != 0 && out != stdout)
+    else if (out == stdout)
+        fflush(out);
+    else if (out && fclose(out) != 0)
         good = error_set(&error, "cannot write %s: %s", path, strerror(errno));
     if (!good)
         command_fail(&error);
@@ -106,7 +110,9 @@ static int conclude(const struct bench *bench, bool shown)
                     first[BENCH_FAILED]);
     else if (untried)
         error_print("warning: the candidate supports none of these shapes, so nothing was compared");
-    return wrong ? STATUS_CHECK_FAILED : failed ? STATUS_FAILED : STATUS_OK;
+    if (wrong)
+        return STATUS_CHECK_FAILED;
+    return failed ? STATUS_FAILED : STATUS_OK;
 }
 
 /* As when PyTorch is missing. A table would only repeat the cause, and a file would replace a better one. */
@@ -147,9 +153,11 @@ static int measure(struct invocation *invocation, struct reproducing *request)
     bool shown = !outputs.results && outputs.form == AS_TABLES && !exact;
     for (size_t i = 0; !shown && i < bench.warnings.count; i++)
         error_print("warning: %s", bench.warnings.items[i]);
-    int status = !whole    ? command_fail(&stop)
-                 : written ? conclude(&bench, shown && isatty(STDOUT_FILENO))
-                           : STATUS_FAILED;
+    int status = STATUS_FAILED;
+    if (!whole)
+        status = command_fail(&stop);
+    else if (written)
+        status = conclude(&bench, shown && isatty(STDOUT_FILENO));
     results_free(&bench);
     return status;
 }

@@ -47,7 +47,9 @@ static int classify_input(bool explain, FILE *out)
     if (ferror(stdin))
         error_set(&error, "cannot read standard input: %s", strerror(errno));
     free(line);
-    return error.text[0] ? command_fail(&error) : STATUS_OK;
+    if (error.text[0])
+        return command_fail(&error);
+    return STATUS_OK;
 }
 
 static int run_classify(struct invocation *invocation)
@@ -66,7 +68,9 @@ static int run_classify(struct invocation *invocation)
         classify_line(name, explain, out);
         free(name);
     }
-    return invocation->operands.count ? STATUS_OK : classify_input(explain, out);
+    if (invocation->operands.count)
+        return STATUS_OK;
+    return classify_input(explain, out);
 }
 
 const struct command command_classify = {

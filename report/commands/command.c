@@ -48,8 +48,12 @@ static FILE *open_output(struct invocation *invocation, const char *path)
 FILE *command_output(struct invocation *invocation)
 {
     const char *path = command_flag(invocation, "output");
-    if (!invocation->out)
-        invocation->out = path && strcmp(path, "-") != 0 ? open_output(invocation, path) : stdout;
+    if (invocation->out)
+        return invocation->out;
+    if (path && strcmp(path, "-") != 0)
+        invocation->out = open_output(invocation, path);
+    else
+        invocation->out = stdout;
     return invocation->out;
 }
 
@@ -59,7 +63,8 @@ struct style command_style(const struct invocation *invocation)
     struct style style = style_for(invocation->out ? invocation->out : stdout);
     const char *format = command_flag(invocation, "format"), *path = command_flag(invocation, "output");
     const char *dot = path ? strrchr(path, '.') : NULL;
-    int choice = flags_choice(formats, format ? format : dot ? dot + 1 : "text");
+    const char *extension = dot ? dot + 1 : "text";
+    int choice = flags_choice(formats, format ? format : extension);
     style.format = choice < 0 ? OUTPUT_TEXT : (enum output_format)choice;
     return style;
 }
@@ -69,9 +74,10 @@ int command_close_output(struct invocation *invocation, int status)
     struct error error;
     FILE *out = invocation->out ? invocation->out : stdout;
     if (out == invocation->file.out) {
-        if (status != STATUS_FAILED && status != STATUS_USAGE)
-            return files_commit(&invocation->file, &error) ? status : command_fail(&error);
-        files_discard(&invocation->file);
+        if (status == STATUS_FAILED || status == STATUS_USAGE)
+            files_discard(&invocation->file);
+        else if (!files_commit(&invocation->file, &error))
+            return command_fail(&error);
         return status;
     }
     bool written = fflush(out) == 0 && !ferror(out);

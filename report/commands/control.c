@@ -37,10 +37,9 @@ static int ask(struct invocation *invocation, enum control_request request, cons
     free(folder);
     if (!done)
         return command_fail(&error);
-    return tell(mark                       ? arena_format(&invocation->arena, "marked %s", mark)
-                : request == CONTROL_START ? "recording started"
-                                           : "recording stopped",
-                &answers);
+    if (mark)
+        return tell(arena_format(&invocation->arena, "marked %s", mark), &answers);
+    return tell(request == CONTROL_START ? "recording started" : "recording stopped", &answers);
 }
 
 static int start(struct invocation *invocation)

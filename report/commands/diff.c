@@ -221,7 +221,9 @@ static int compare(struct invocation *invocation, struct request *request)
 {
     request->total = diff_total(request->runs);
     diff_warn(request->runs, &request->warnings);
-    FILE *out = check_gate_is_sound(request) == STATUS_OK ? command_output(invocation) : NULL;
+    if (check_gate_is_sound(request) != STATUS_OK)
+        return STATUS_FAILED;
+    FILE *out = command_output(invocation);
     if (!out)
         return STATUS_FAILED;
 
@@ -258,10 +260,11 @@ static int compare_results(struct invocation *invocation, const struct request *
             return command_fail(&error);
         }
     }
-    int status = !result_diff_read(&diff, request->paths[DIFF_OLD], request->paths[DIFF_NEW], &error)
-                     ? command_fail(&error)
-                 : command_output(invocation) ? STATUS_OK
-                                              : STATUS_FAILED;
+    int status = STATUS_OK;
+    if (!result_diff_read(&diff, request->paths[DIFF_OLD], request->paths[DIFF_NEW], &error))
+        status = command_fail(&error);
+    else if (!command_output(invocation))
+        status = STATUS_FAILED;
     if (status == STATUS_OK) {
         struct style style = command_style(invocation);
         const struct result_pair *worse = result_diff_failure(&diff, request->limit);

@@ -38,10 +38,16 @@ static int write_export(struct invocation *invocation, const struct export_forma
 {
     struct error error;
     const char *path = command_flag(invocation, "output");
+    bool written;
     if (format->write == export_trace && path && (files_has_suffix(path, "/") || files_is_folder(path)))
-        return export_trace_folder(profile, path, &error) ? STATUS_OK : command_fail(&error);
-    FILE *out = command_output(invocation);
-    return !out ? STATUS_FAILED : format->write(profile, out, &error) ? STATUS_OK : command_fail(&error);
+        written = export_trace_folder(profile, path, &error);
+    else if (command_output(invocation))
+        written = format->write(profile, invocation->out, &error);
+    else
+        return STATUS_FAILED;
+    if (!written)
+        return command_fail(&error);
+    return STATUS_OK;
 }
 
 static int refuse_format(const struct invocation *invocation, const char *word)

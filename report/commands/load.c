@@ -24,7 +24,9 @@ static int read_flags(const struct invocation *invocation, struct selection *sel
         .eager = command_flag(invocation, "eager"),
     };
     struct error error;
-    return selection_check(selection, &error) ? STATUS_OK : command_usage(invocation, "%s", error.text);
+    if (!selection_check(selection, &error))
+        return command_usage(invocation, "%s", error.text);
+    return STATUS_OK;
 }
 
 static bool is_own_report(const char *path)

@@ -106,8 +106,9 @@ static struct replay_times times_in_program(const struct capsule *capsule)
     if (files_exists(above, CAPSULE_FOLDER))
         input_list_recordings(above, &recordings);
     struct error ignored;
-    struct profile *profile =
-        recordings.count ? prepare_run(above, &(struct input_options){.without_timeline = true}, &ignored) : NULL;
+    struct profile *profile = NULL;
+    if (recordings.count)
+        profile = prepare_run(above, &(struct input_options){.without_timeline = true}, &ignored);
     struct replay_times times = profile ? replay_times_in(profile, capsule) : (struct replay_times){0};
     profile_free(profile);
     files_free_list(&recordings);
@@ -136,9 +137,11 @@ static int run(struct invocation *invocation)
     struct capsule capsule = {0};
     struct replay_result result = {0};
     char *folder = find_capsule(invocation->operands.count ? invocation->operands.items[0] : NULL, &error);
-    int status = folder && capsule_open(&capsule, folder, &error) && replay_run(&capsule, &options, &result, &error)
-                     ? write_result(invocation, &capsule, &options, &result)
-                     : command_fail(&error);
+    int status;
+    if (folder && capsule_open(&capsule, folder, &error) && replay_run(&capsule, &options, &result, &error))
+        status = write_result(invocation, &capsule, &options, &result);
+    else
+        status = command_fail(&error);
     replay_result_free(&result);
     capsule_close(&capsule);
     free(folder);

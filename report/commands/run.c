@@ -44,7 +44,9 @@ static void export_operator_as_kernel(const struct settings *settings)
     if (!is_id && !strstr(id, "::"))
         return;
     struct profile *profile = prepare_run(settings->out, &(struct input_options){.without_timeline = true}, &error);
-    char *kernel = profile ? capture_setting_for(profile, id, &error) : NULL;
+    char *kernel = NULL;
+    if (profile)
+        kernel = capture_setting_for(profile, id, &error);
     if (kernel) {
         error_print("capturing %s, the heaviest kernel of %s in the latest run", kernel, id);
         setenv("KHOOK_CAPTURE", kernel, 1);

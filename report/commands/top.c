@@ -85,8 +85,12 @@ static void draw(struct top *top)
 
 static void take_key(struct top *top, int key)
 {
-    if (key == 't' || key == 'c' || key == 'n')
-        top->options.order = key == 't' ? RATES_BY_TIME : key == 'c' ? RATES_BY_CALLS : RATES_BY_NAME;
+    if (key == 't')
+        top->options.order = RATES_BY_TIME;
+    if (key == 'c')
+        top->options.order = RATES_BY_CALLS;
+    if (key == 'n')
+        top->options.order = RATES_BY_NAME;
     if (key == 'v')
         top->options.table = top->options.table == RATES_KERNELS ? RATES_NAMES : top->options.table + 1;
     if (key == 'a')
@@ -137,7 +141,9 @@ static int run(struct invocation *invocation)
     rates_free(&top.before);
     rates_free(&top.now);
     free(folder);
-    return good ? STATUS_OK : command_fail(&top.error);
+    if (!good)
+        return command_fail(&top.error);
+    return STATUS_OK;
 }
 
 static const struct flag flags[] = {

@@ -36,10 +36,13 @@ static bool succeeded(CUresult result)
 }
 
 /* Write the name of the export, since cuda.h maps plain names to versioned ones. */
-#define CALL(name, ...)                                                     \
-    ({                                                                      \
-        __typeof__(name) *function = enter(#name);                          \
-        succeeded(function ? function(__VA_ARGS__) : CUDA_ERROR_NOT_FOUND); \
+#define CALL(name, ...)                            \
+    ({                                             \
+        __typeof__(name) *function = enter(#name); \
+        CUresult outcome = CUDA_ERROR_NOT_FOUND;   \
+        if (function)                              \
+            outcome = function(__VA_ARGS__);       \
+        succeeded(outcome);                        \
     })
 
 static bool open_driver(void)

@@ -35,9 +35,11 @@ static bool write_request(const char *folder, enum control_request request, uint
     struct new_file file;
     files_read(path, 64, &old);
     *serial = (uint32_t)strtoul(buffer_text(&old), NULL, 10) + 1;
-    const char *standing = strstr(buffer_text(&old), "start")  ? " start"
-                           : strstr(buffer_text(&old), "stop") ? " stop"
-                                                               : "";
+    const char *standing = "";
+    if (strstr(buffer_text(&old), "start"))
+        standing = " start";
+    else if (strstr(buffer_text(&old), "stop"))
+        standing = " stop";
     bool written = files_create(&file, path, error);
     if (written) {
         fprintf(file.out, "%u %s%s\n", *serial, words[request], request == CONTROL_WRITE ? standing : "");

@@ -258,7 +258,9 @@ static bool find_awaited(const char *folder, struct awaited *awaited)
 void finish_watch(const char *folder)
 {
     struct awaited awaited = {0};
-    int told = is_reported(folder) ? -1 : open_signal(folder, O_RDONLY | O_CREAT);
+    int told = -1;
+    if (!is_reported(folder))
+        told = open_signal(folder, O_RDONLY | O_CREAT);
     for (unsigned poll = 0; files_is_folder(folder) && !is_reported(folder); poll++) {
         bool still_there = poll % POLLS_PER_CENSUS && liveness_exists(awaited.pid, awaited.boot_ns);
         if (!still_there && !find_awaited(folder, &awaited)) {

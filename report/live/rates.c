@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "report/analyze/activity.h"
+#include "report/base/amounts.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/write/prose.h"
@@ -118,7 +119,9 @@ static void write_rates(const struct reading *before, const struct reading *now,
         subtract(&shapes, before, now, RATES_OPS);
     VECTOR_SORT(shapes, by_time);
     double all_ns = subtract(&rates, before, now, options.table);
-    VECTOR_SORT(rates, options.order == RATES_BY_TIME ? by_time : options.order == RATES_BY_CALLS ? by_calls : by_name);
+    static int (*const orders[])(const void *, const void *) = {
+        [RATES_BY_TIME] = by_time, [RATES_BY_CALLS] = by_calls, [RATES_BY_NAME] = by_name};
+    VECTOR_SORT(rates, orders[options.order]);
     struct table table = {0};
     table_column(&table, titles[options.table], NULL, COLUMN_NAME);
     table_column(&table, "calls/s", NULL, COLUMN_NUMBER)->optional = 1;
@@ -152,7 +155,7 @@ static void write_rates(const struct reading *before, const struct reading *now,
 void rates_write(const struct reading *before, const struct reading *now, FILE *out,
                  const struct rates_options *options)
 {
-    uint64_t ns = !before->profile ? now->recorded_ns : now->time > before->time ? now->time - before->time : 0;
+    uint64_t ns = before->profile ? amounts_less(now->time, before->time) : now->recorded_ns;
     size_t devices = 0, users = 0;
     for (size_t i = 0; i < now->profile->devices.count; i++) {
         devices += now->profile->devices.items[i]->users > 0;
@@ -163,12 +166,12 @@ void rates_write(const struct reading *before, const struct reading *now, FILE *
     summary_write_heading(now->profile, out, &options->style);
     for (size_t i = 0; i < now->profile->warnings.count && i < 2; i++)
         prose_write(out, &options->style, PROSE_ALERT, "warning: %s", now->profile->warnings.items[i]);
+    if (busy > 1)
+        busy = 1;
+    if (!now->busy_ns)
+        busy = NAN;
     prose_write(out, &options->style, PROSE_PLAIN, "GPU busy %s%s over %s %s", users > devices ? "at most " : "",
-                units_share(!now->busy_ns ? NAN
-                            : busy > 1    ? 1
-                                          : busy)
-                    .text,
-                before->profile ? "the last" : "the whole run of", units_time(ns).text);
+                units_share(busy).text, before->profile ? "the last" : "the whole run of", units_time(ns).text);
     struct rates_options buckets = {RATES_BUCKETS, RATES_BY_TIME, SIZE_MAX, options->style};
     write_rates(before, now, out, (double)ns / 1e9, buckets);
     write_rates(before, now, out, (double)ns / 1e9, *options);

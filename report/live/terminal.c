@@ -97,5 +97,7 @@ int terminal_wait(int milliseconds)
     }
     if (quit || (ready > 0 && read(STDIN_FILENO, &key, 1) != 1))
         return TERMINAL_QUIT;
-    return ready > 0 ? key : ready ? TERMINAL_REDRAW : TERMINAL_TIMEOUT;
+    if (ready > 0)
+        return key;
+    return ready ? TERMINAL_REDRAW : TERMINAL_TIMEOUT;
 }

@@ -77,7 +77,9 @@ void describe_value(struct buffer *text, const struct profile_value *value)
             buffer_add(text, i ? "," : "");
             describe_value(text, &value->items[i]);
         }
-        buffer_add(text, !value->cut ? "]" : value->count ? ",...]" : "...]");
+        if (value->cut)
+            buffer_add(text, value->count ? ",..." : "...");
+        buffer_add_char(text, ']');
         break;
     case VALUE_TENSOR:
         describe_dtype(text, value->dtype);

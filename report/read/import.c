@@ -27,7 +27,9 @@ static bool read_unpacked(struct profile *profile, const char *path, struct infi
         folder = "/tmp";
     char *copy = memory_format("%s/khook-XXXXXX", folder);
     int descriptor = mkstemp(copy);
-    FILE *out = descriptor < 0 ? NULL : fdopen(descriptor, "w");
+    FILE *out = NULL;
+    if (descriptor >= 0)
+        out = fdopen(descriptor, "w");
     bool done;
     if (!out || !copy_to(out, input))
         done = error_set(error, "cannot unpack %s into %s: %s; set TMPDIR to a folder with room", path, folder,
@@ -50,9 +52,11 @@ bool import_read(struct profile *profile, const char *path, struct error *error)
     if (!input)
         return error_set(error, "cannot open %s: %s", path, strerror(errno));
     bool done;
-    if (infile_starts_with(input, SQLITE_MAGIC, sizeof SQLITE_MAGIC))
-        done =
-            infile_is_plain(input) ? nsys_read(profile, path, path, error) : read_unpacked(profile, path, input, error);
+    bool is_database = infile_starts_with(input, SQLITE_MAGIC, sizeof SQLITE_MAGIC);
+    if (is_database && infile_is_plain(input))
+        done = nsys_read(profile, path, path, error);
+    else if (is_database)
+        done = read_unpacked(profile, path, input, error);
     else if (infile_starts_with(input, NSYS_MAGIC, strlen(NSYS_MAGIC)) || files_has_suffix(path, ".nsys-rep") ||
              files_has_suffix(path, ".qdrep"))
         done = error_set(error, "%s is in Nsight Systems' own format: convert it with `nsys export --type sqlite %s`",

@@ -184,8 +184,11 @@ static bool read_folder(struct gathering *gathering, const char *folder, bool al
                 error_set(error, "%s holds no recording and no trace; record with 'khook run -- PROGRAM'", folder);
     for (size_t i = 0; good && i < files.count; i++)
         good = read_file(gathering, files.items[i], true, error);
-    if (good && gathering->skipped - before == files.count)
-        good = before ? false : error_set(error, "%s", gathering->first.text);
+    if (good && gathering->skipped - before == files.count) {
+        good = false;
+        if (!before)
+            error_set(error, "%s", gathering->first.text);
+    }
     files_free_list(&files);
     free(run);
     return good;
@@ -199,9 +202,12 @@ struct profile *input_read(const char *const *paths, size_t count, const struct 
     bool good = true;
     for (size_t i = 0; good && (i < count || !i); i++) {
         const char *path = count ? paths[i] : input_default();
-        good = check_readable(path, !count, error) &&
-               (files_is_folder(path) ? read_folder(&gathering, path, count <= 1, error)
-                                      : read_file(&gathering, path, false, error));
+        if (!check_readable(path, !count, error))
+            good = false;
+        else if (files_is_folder(path))
+            good = read_folder(&gathering, path, count <= 1, error);
+        else
+            good = read_file(&gathering, path, false, error);
     }
     map_free(&gathering.seen);
     if (good && !profile->processes.count)

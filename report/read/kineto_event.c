@@ -149,7 +149,9 @@ static void describe_copy(const char *name, struct imported_shape *shape)
     for (size_t i = 0; i < COUNT_OF(directions); i++)
         if (strstr(name, directions[i].word))
             shape->copy = directions[i].copy;
-    shape->flags = strstr(name, "Pageable") ? SITE_PAGEABLE : strstr(name, "Pinned") ? SITE_PINNED : 0;
+    shape->flags = strstr(name, "Pinned") ? SITE_PINNED : 0;
+    if (strstr(name, "Pageable"))
+        shape->flags = SITE_PAGEABLE;
 }
 
 enum category { OTHER, OPERATOR, RANGE, FRAME, CALL, KERNEL, COPY, MEMSET };

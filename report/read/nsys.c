@@ -102,8 +102,8 @@ static void read_kernels(struct reader *reader)
                                        .dynamic_shared = (uint32_t)nsys_rows_integer(rows, DYNAMIC, 0)};
         if (!shape.kernel) {
             /* With the mangled name, the kernel has the ID that a recording would give it. */
-            shape.kernel = name ? profile_add_kernel(reader->profile, name, nsys_rows_string(rows, SYMBOL))
-                                : profile_add_kernel(reader->profile, "(unknown kernel)", NULL);
+            const char *symbol = name ? nsys_rows_string(rows, SYMBOL) : NULL;
+            shape.kernel = profile_add_kernel(reader->profile, name ? name : "(unknown kernel)", symbol);
             map_put(&reader->kernels, (uintptr_t)name, shape.kernel);
         }
         for (int i = 0; i < 3; i++) {
@@ -330,9 +330,11 @@ static bool read_tables(struct reader *reader, const char *path, struct error *e
 bool nsys_read(struct profile *profile, const char *path, const char *database, struct error *error)
 {
     struct reader reader = {.profile = profile};
-    bool done = nsys_rows_open(&reader.rows, database)
-                    ? read_tables(&reader, path, error)
-                    : error_set(error, "cannot read %s: %s", path, reader.rows.fault);
+    bool done;
+    if (nsys_rows_open(&reader.rows, database))
+        done = read_tables(&reader, path, error);
+    else
+        done = error_set(error, "cannot read %s: %s", path, reader.rows.fault);
     for (size_t i = 0; i < reader.processes.count; i++) {
         imported_free(&reader.processes.items[i]->imported);
         free(reader.processes.items[i]);

@@ -70,7 +70,9 @@ void nsys_rows_select(struct nsys_rows *rows, const char *table, const char *col
 
 bool nsys_rows_next(struct nsys_rows *rows)
 {
-    int status = rows->row ? sqlite3_step(rows->row) : SQLITE_DONE;
+    int status = SQLITE_DONE;
+    if (rows->row)
+        status = sqlite3_step(rows->row);
     if (status == SQLITE_ROW)
         return true;
     if (status != SQLITE_DONE)

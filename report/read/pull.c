@@ -268,7 +268,9 @@ bool pull_parse_decimal(struct pull_text text, int places, int64_t *value)
     int64_t result = 0;
     for (long taken = 0; taken <= wanted; taken++) {
         digit += digit < at && *digit == '.';
-        int next = digit < at ? *digit++ - '0' : 0;
+        int next = 0;
+        if (digit < at)
+            next = *digit++ - '0';
         if (taken == wanted)
             next = next >= 5;
         else if (__builtin_mul_overflow(result, 10, &result))
@@ -351,5 +353,7 @@ bool pull_finished(struct pull *json)
 {
     while (json->at < json->end && is_space(*json->at))
         json->at++;
-    return json->at == json->end ? json->status == PULL_OK : fail(json, PULL_INVALID);
+    if (json->at != json->end)
+        return fail(json, PULL_INVALID);
+    return json->status == PULL_OK;
 }

@@ -35,9 +35,9 @@ static double half_value(uint64_t bits)
 {
     int exponent = (int)(bits >> 10 & 31);
     double fraction = (double)(bits & 1023);
-    double size = exponent == 31 ? (fraction != 0 ? NAN : INFINITY)
-                  : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                 : ldexp(fraction, -24);
+    double size = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31)
+        size = fraction != 0 ? NAN : INFINITY;
     return bits >> 15 & 1 ? -size : size;
 }
 
@@ -61,7 +61,9 @@ static double real_value(const struct raw_type *type, int64_t word)
     memcpy(&real, &word, sizeof real);
     if (type->reading == BRAIN_REAL)
         return single_value((uint32_t)word << 16);
-    return type->size == 8 ? real : type->size == 4 ? single_value((uint32_t)word) : half_value((uint64_t)word);
+    if (type->size == 8)
+        return real;
+    return type->size == 4 ? single_value((uint32_t)word) : half_value((uint64_t)word);
 }
 
 static int64_t signed_value(const struct raw_type *type, int64_t word)
@@ -76,8 +78,9 @@ static void convert_bounds(const struct raw_type *type, struct profile_bounds *b
     int64_t low = bounds->low.integer, high = bounds->high.integer;
     bool negative = signed_value(type, low) < 0, mixed = negative != (signed_value(type, high) < 0);
     if (type->reading == REAL || type->reading == BRAIN_REAL) {
-        bounds->low.real = mixed ? -INFINITY : real_value(type, negative ? high : low);
-        bounds->high.real = mixed ? INFINITY : real_value(type, negative ? low : high);
+        int64_t least = negative ? high : low, greatest = negative ? low : high;
+        bounds->low.real = mixed ? -INFINITY : real_value(type, least);
+        bounds->high.real = mixed ? INFINITY : real_value(type, greatest);
     } else if (type->reading == SIGNED && type->size < 8) {
         int64_t limit = (int64_t)1 << (8 * type->size - 1);
         bounds->low.integer = mixed ? -limit : signed_value(type, low);

@@ -19,8 +19,12 @@ static void sort_with(struct profile_execution *entries, size_t count, struct pr
         from--;
     size_t moved = half - from;
     memcpy(spare, entries + from, moved * sizeof *spare);
-    for (size_t left = 0, right = half; left < moved; from++)
-        entries[from] = right < count && comes_before(&entries[right], &spare[left]) ? entries[right++] : spare[left++];
+    for (size_t left = 0, right = half; left < moved; from++) {
+        if (right < count && comes_before(&entries[right], &spare[left]))
+            entries[from] = entries[right++];
+        else
+            entries[from] = spare[left++];
+    }
 }
 
 void timeline_sort(struct profile_execution *entries, size_t count)

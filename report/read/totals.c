@@ -63,7 +63,9 @@ void totals_add_time(struct totals *totals, uint64_t ns)
 static uint64_t within_bounds(const struct totals *totals, uint32_t bucket)
 {
     uint64_t ns = format_bucket_middle(bucket);
-    return ns < totals->min ? totals->min : ns > totals->max ? totals->max : ns;
+    if (ns < totals->min)
+        return totals->min;
+    return ns > totals->max ? totals->max : ns;
 }
 
 static void subtract_buckets(struct totals *totals, const struct totals *earlier)

@@ -73,9 +73,11 @@ bool capsule_open(struct capsule *capsule, const char *folder, struct error *err
     *capsule = (struct capsule){0};
     struct buffer launch = {0};
     char *path = memory_format("%s/" CAPSULE_LAUNCH, folder);
-    bool opened = files_read(path, MAX_LAUNCH_BYTES, &launch)
-                      ? capsule_parse(capsule, buffer_text(&launch), launch.length, error)
-                      : error_set(error, "cannot be read: " CAPSULE_LAUNCH ": %s", strerror(errno));
+    bool opened;
+    if (files_read(path, MAX_LAUNCH_BYTES, &launch))
+        opened = capsule_parse(capsule, buffer_text(&launch), launch.length, error);
+    else
+        opened = error_set(error, "cannot be read: " CAPSULE_LAUNCH ": %s", strerror(errno));
     capsule->folder = memory_string(folder);
     buffer_free(&launch);
     free(path);
@@ -197,11 +199,17 @@ char *capsule_region_label(const struct capsule *capsule, uint32_t index)
     struct buffer numbers = {0};
     size_t count = 0;
     for (uint32_t i = 0; i < capsule->header->parameter_count; i++) {
-        if (points_into(capsule, capsule->parameters[i], region))
-            buffer_format(&numbers, "%s%u", count++ ? ", " : "", i);
+        if (points_into(capsule, capsule->parameters[i], region)) {
+            buffer_separate(&numbers, ", ");
+            buffer_format(&numbers, "%u", i);
+            count++;
+        }
     }
-    char *label = count ? memory_format("argument%s %s", count > 1 ? "s" : "", buffer_text(&numbers))
-                        : memory_format("memory at %#" PRIx64, region->address);
+    char *label;
+    if (count)
+        label = memory_format("argument%s %s", count > 1 ? "s" : "", buffer_text(&numbers));
+    else
+        label = memory_format("memory at %#" PRIx64, region->address);
     buffer_free(&numbers);
     return label;
 }

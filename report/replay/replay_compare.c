@@ -29,9 +29,9 @@ const char *compare_dtype_name(enum compare_dtype dtype)
 static double from_half(uint16_t bits)
 {
     int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    double magnitude = exponent == 31 ? (fraction ? NAN : INFINITY)
-                       : exponent     ? ldexp(1024 + fraction, exponent - 25)
-                                      : ldexp(fraction, -24);
+    double magnitude = exponent ? ldexp(1024 + fraction, exponent - 25) : ldexp(fraction, -24);
+    if (exponent == 31)
+        magnitude = fraction ? NAN : INFINITY;
     return bits >> 15 ? -magnitude : magnitude;
 }
 

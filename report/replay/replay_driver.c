@@ -7,7 +7,9 @@ struct replay_driver replay_driver;
 const char *replay_driver_error(CUresult result)
 {
     const char *name = NULL;
-    return CUDA_TRY(cuGetErrorName, result, &name) || !name ? "an unknown error" : name;
+    if (CUDA_TRY(cuGetErrorName, result, &name) || !name)
+        return "an unknown error";
+    return name;
 }
 
 bool replay_driver_check(CUresult result, const char *call, struct error *error)

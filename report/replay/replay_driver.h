@@ -55,7 +55,13 @@ bool replay_driver_open(struct error *error);
 const char *replay_driver_error(CUresult result);
 bool replay_driver_check(CUresult result, const char *call, struct error *error);
 
-#define CUDA_TRY(name, ...) (replay_driver.name ? replay_driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED)
+#define CUDA_TRY(name, ...)                            \
+    ({                                                 \
+        CUresult outcome = CUDA_ERROR_NOT_SUPPORTED;   \
+        if (replay_driver.name)                        \
+            outcome = replay_driver.name(__VA_ARGS__); \
+        outcome;                                       \
+    })
 
 /* True if the call succeeded; otherwise `error` names the call and its result. */
 #define CUDA_DO(error, name, ...) replay_driver_check(CUDA_TRY(name, __VA_ARGS__), #name, error)

@@ -53,7 +53,8 @@ static void write_launch(FILE *out, const struct capsule *capsule, const struct 
                   allocations, units_plural(allocations));
     if (globals)
         buffer_format(&line, " and %" PRIu64 " global%s", globals, units_plural(globals));
-    buffer_add(&line, !allocations ? "" : result->relocated ? ", relocated" : ", at the original addresses");
+    if (allocations)
+        buffer_add(&line, result->relocated ? ", relocated" : ", at the original addresses");
     if (strcmp(result->device_name, capsule->strings + header->device_name) != 0)
         buffer_format(&line, " | captured on %s", capsule->strings + header->device_name);
     write_line(out, &line);
@@ -100,7 +101,10 @@ static void write_verdict(FILE *out, const struct capsule *capsule, const struct
         largest = result->differences[i].largest > largest ? result->differences[i].largest : largest;
     }
     bool exact = tolerance->dtype == COMPARE_BYTES;
-    fputs(result->differs ? "outputs DIFFER" : exact ? "outputs match exactly" : "outputs match", out);
+    if (result->differs)
+        fputs("outputs DIFFER", out);
+    else
+        fputs(exact ? "outputs match exactly" : "outputs match", out);
     if (!exact)
         fprintf(out, " as %s (rtol %g, atol %g; largest error %.3g)", compare_dtype_name(tolerance->dtype),
                 tolerance->relative, tolerance->absolute, largest);
@@ -193,7 +197,10 @@ void replay_write_json(FILE *out, const struct capsule *capsule, const struct re
     write_json_times(&json, "program", program);
     write_json_times(&json, "cold", result->cold);
     write_json_times(&json, "warm", result->warm);
-    json_raw(&json, "match", !is_compared(capsule) ? "null" : result->differs ? "false" : "true");
+    if (is_compared(capsule))
+        json_bool(&json, "match", !result->differs);
+    else
+        json_null(&json, "match");
     json_array(&json, "regions");
     for (uint32_t i = 0; i < capsule->header->region_count; i++)
         write_json_region(&json, capsule, i, &result->differences[i]);

@@ -112,9 +112,11 @@ static void release(struct blas_code *code)
 const char *blas_missing(const struct repro_case *call, struct arena *arena)
 {
     struct blas_code code = {.op = call->op};
-    const char *missing = !build(&code)  ? "only cuBLAS's plain, batched and strided products are recorded in full"
-                          : code.lacking ? arena_format(arena, "its argument %s is not known", code.lacking)
-                                         : NULL;
+    const char *missing = NULL;
+    if (!build(&code))
+        missing = "only cuBLAS's plain, batched and strided products are recorded in full";
+    else if (code.lacking)
+        missing = arena_format(arena, "its argument %s is not known", code.lacking);
     release(&code);
     return missing;
 }

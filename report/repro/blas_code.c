@@ -42,7 +42,9 @@ const char *blas_term(struct blas_code *code, const char *name)
         return arena_format(&code->arena, "CUBLAS_OP_%c", *text);
     bool is_constant =
         (!strncmp(text, "CUBLAS", 6) || !strncmp(text, "CUDA_", 5)) && !text[strspn(text, CONSTANT_LETTERS)];
-    return is_constant ? text : lack(code, name);
+    if (!is_constant)
+        return lack(code, name);
+    return text;
 }
 
 void blas_add_statement(struct blas_code *code, const char *format, ...)
@@ -98,15 +100,19 @@ static unsigned half_bits(double number)
 
 static void add_part(struct buffer *text, const char *type, const struct profile_value *value, double otherwise)
 {
-    double number = value->kind == VALUE_FLOAT                              ? value->real
-                    : value->kind == VALUE_INT || value->kind == VALUE_SIZE ? (double)value->integer
-                                                                            : otherwise;
+    double number = otherwise;
+    if (value->kind == VALUE_FLOAT)
+        number = value->real;
+    else if (value->kind == VALUE_INT || value->kind == VALUE_SIZE)
+        number = (double)value->integer;
     if (!strcmp(type, "uint16_t"))
         buffer_format(text, "0x%04x /* %g as a half */", half_bits(number), number);
     else if (isfinite(number))
         buffer_format(text, "%.*g", strcmp(type, "float") ? 17 : 9, number);
+    else if (isnan(number))
+        buffer_add(text, "0.0 / 0.0");
     else
-        buffer_add(text, isnan(number) ? "0.0 / 0.0" : number < 0 ? "-1.0 / 0.0" : "1.0 / 0.0");
+        buffer_add(text, number < 0 ? "-1.0 / 0.0" : "1.0 / 0.0");
 }
 
 static void add_scalar(struct blas_code *code, const char *name, const char *type, double otherwise)

@@ -113,7 +113,9 @@ void blas_write_lt(struct blas_code *code)
     blas_add_statement(code, "CHECK(cublasLtMatmulDescCreate(&descriptor, %s, %s))", blas_term(code, "computeType"),
                        blas_term(code, "scaleType"));
     for (const struct attribute *attribute = ATTRIBUTES; attribute < ATTRIBUTES + COUNT_OF(ATTRIBUTES); attribute++) {
-        const char *value = blas_has(code, attribute->argument) ? blas_term(code, attribute->argument) : "0";
+        const char *value = "0";
+        if (blas_has(code, attribute->argument))
+            value = blas_term(code, attribute->argument);
         if (strcmp(value, "0") != 0)
             blas_add_statement(code, SET_DESCRIPTOR, attribute->name, attribute->type, value);
     }

@@ -46,7 +46,8 @@ void literal_python_real(struct buffer *code, double number)
 {
     char text[40];
     if (!isfinite(number)) {
-        buffer_format(code, "float(\"%s\")", isnan(number) ? "nan" : number < 0 ? "-inf" : "inf");
+        const char *infinity = number < 0 ? "-inf" : "inf";
+        buffer_format(code, "float(\"%s\")", isnan(number) ? "nan" : infinity);
         return;
     }
     for (int digits = 15; digits <= 17; digits++) {

@@ -256,8 +256,11 @@ bool plan_add_top(struct plan *plan, uint64_t top, const char *filter, struct er
         }
     }
     regfree(&pattern);
-    return taken || (filter ? error_set(error, "no operator matches --filter %s", filter)
-                            : error_set(error, "this profile has no operators; record with KHOOK_SHAPES=on"));
+    if (taken)
+        return true;
+    if (filter)
+        return error_set(error, "no operator matches --filter %s", filter);
+    return error_set(error, "this profile has no operators; record with KHOOK_SHAPES=on");
 }
 
 bool plan_filter(struct plan *plan, const char *filter, struct error *error)

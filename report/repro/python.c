@@ -111,7 +111,9 @@ static void add_template(struct program *program, const char *template)
 
 static int import_section(const char *line)
 {
-    return starts(line, "from __future__") ? 0 : starts(line, "import torch") || starts(line, "import pytest") ? 2 : 1;
+    if (starts(line, "from __future__"))
+        return 0;
+    return starts(line, "import torch") || starts(line, "import pytest") ? 2 : 1;
 }
 
 static int in_import_order(const void *left, const void *right)
@@ -191,5 +193,7 @@ void python_write(struct buffer *code, enum python_program kind, struct repro_ca
 const char *python_interpreter(const struct repro_case *call, const struct repro_options *options)
 {
     const char *recorded = profile_fact(call->site->process, "python");
-    return options->python ? options->python : recorded && !access(recorded, X_OK) ? recorded : "python3";
+    if (options->python)
+        return options->python;
+    return recorded && !access(recorded, X_OK) ? recorded : "python3";
 }

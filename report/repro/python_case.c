@@ -66,7 +66,10 @@ static void write_value(struct buffer *code, const struct repro_case *call, uint
         bool tall = value->count > 1 && value->items[value->count - 1].kind == VALUE_TENSOR;
         buffer_add(code, "[");
         for (uint32_t i = 0; i < value->count; i++) {
-            buffer_add(code, tall ? "\n" INDENT "        " : i ? ", " : "");
+            if (tall)
+                buffer_add(code, "\n" INDENT "        ");
+            else if (i)
+                buffer_add(code, ", ");
             write_value(code, call, position, &value->items[i]);
             buffer_add(code, tall ? "," : "");
         }
@@ -202,15 +205,19 @@ static void write_kernel(struct buffer *code, const struct repro_case *call)
     buffer_add(code, ",\n");
 }
 
+static const char *class_of(const struct repro_case *call)
+{
+    if (call->form == FORM_TRITON)
+        return "Kernel";
+    return case_is_traced(call) ? "TracedOperator" : "Operator";
+}
+
 void python_write_case(struct buffer *code, const struct repro_case *call)
 {
     struct buffer text = {0};
     notes_describe(&text, call);
     literal_comment(code, "        # ", text.data);
-    buffer_format(code, "        %s(\n",
-                  call->form == FORM_TRITON ? "Kernel"
-                  : case_is_traced(call)    ? "TracedOperator"
-                                            : "Operator");
+    buffer_format(code, "        %s(\n", class_of(call));
     buffer_cut(&text, 0);
     buffer_format(&text, "%s ", call->id);
     notes_label(&text, call);

@@ -106,10 +106,12 @@ void support_decide(struct repro_case *call, const struct profile *profile, stru
         call->missing = "no public operator is above this kernel, so its code and inputs exist only in the program";
     call->only_in_graphs = call->site->kernel && ran_only_in_graphs(profile, call->site->kernel);
     call->capsule = find_capsule(call->site, arena);
-    call->form = call->missing             ? (call->capsule ? FORM_CAPSULE : FORM_NONE)
-                 : source == SOURCE_TORCH  ? FORM_TORCH
-                 : source == SOURCE_TRITON ? FORM_TRITON
-                                           : FORM_BLAS;
+    if (call->missing)
+        call->form = call->capsule ? FORM_CAPSULE : FORM_NONE;
+    else if (source == SOURCE_TORCH)
+        call->form = FORM_TORCH;
+    else
+        call->form = source == SOURCE_TRITON ? FORM_TRITON : FORM_BLAS;
 }
 
 void support_explain(struct buffer *text, const struct repro_case *call)

@@ -224,8 +224,9 @@ bool vary_apply(struct plan *plan, const char *request, struct error *error)
         bases[i] = *plan->cases.items[i];
     for (size_t i = 0; good && i < plan->cases.count; i++) {
         for (size_t v = 0; good && v < values.count; v++) {
-            struct repro_case *call =
-                bases[i].missing ? plan->cases.items[i] : vary_case(plan, &bases[i], &targets, values.items[v], error);
+            struct repro_case *call = plan->cases.items[i];
+            if (!bases[i].missing)
+                call = vary_case(plan, &bases[i], &targets, values.items[v], error);
             good = call;
             if (good && map_add(&seen, hash_pointer(0, call)))
                 VECTOR_PUSH(varied, call);

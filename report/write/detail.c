@@ -162,6 +162,13 @@ static void write_json(const struct detail_page *page)
     json_end(&json);
 }
 
+static const struct grouping *grouping_of(const struct lookup *found)
+{
+    if (found->op)
+        return &grouping_op;
+    return found->kernel ? &grouping_kernel : &grouping_graph;
+}
+
 static void gather(struct detail_page *page)
 {
     const struct lookup *found = page->found;
@@ -176,10 +183,7 @@ static void gather(struct detail_page *page)
     }
     /* A library call may lie under several operators, which are then several rows. */
     struct groups rows;
-    groups_build_from(&rows, sites.items, sites.count,
-                      found->op       ? &grouping_op
-                      : found->kernel ? &grouping_kernel
-                                      : &grouping_graph);
+    groups_build_from(&rows, sites.items, sites.count, grouping_of(found));
     for (size_t r = 0; r < rows.rows.count; r++) {
         const struct group *row = rows.rows.items[r];
         totals_add(&page->all.totals, &row->totals);

@@ -94,7 +94,8 @@ static void put_context(struct detail_page *page, const struct profile_operator 
         if (strchr(op->notes[i].value, '\n'))
             continue;
         buffer_format(&page->line, "%s: %s", op->notes[i].name, op->notes[i].value);
-        put(page, shown++ ? "" : "notes");
+        put(page, shown ? "" : "notes");
+        shown++;
     }
     for (size_t i = 0, shown = 0; i < page->launches.library.count; i++) {
         const struct profile_operator *call = page->launches.library.items[i];
@@ -103,7 +104,8 @@ static void put_context(struct detail_page *page, const struct profile_operator 
         buffer_format(&page->line, "%s %s(", call->id, call->name);
         describe_arguments(&page->line, call);
         buffer_add_char(&page->line, ')');
-        put(page, shown++ ? "" : "library");
+        put(page, shown ? "" : "library");
+        shown++;
     }
 }
 
@@ -205,7 +207,8 @@ static void write_frames(struct detail_page *page, struct symbols *symbols, cons
         buffer_free(&frame);
         if (next > i + 1)
             buffer_format(&page->line, "  (+%zu there)", next - i - 1);
-        put(page, i ? "" : python ? "  Python" : "  native");
+        const char *label = python ? "  Python" : "  native";
+        put(page, i ? "" : label);
     }
 }
 

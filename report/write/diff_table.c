@@ -87,8 +87,10 @@ static void add_pair(struct table *table, const struct diff_row *row, struct uni
 {
     if (row->sides[DIFF_OLD].group && row->sides[DIFF_NEW].group && strcmp(old.text, new.text))
         table_format(table, "%s -> %s", old.text, new.text);
+    else if (row->sides[DIFF_OLD].group)
+        table_text(table, old.text);
     else
-        table_text(table, row->sides[DIFF_OLD].group ? old.text : row->sides[DIFF_NEW].group ? new.text : "");
+        table_text(table, row->sides[DIFF_NEW].group ? new.text : "");
 }
 
 static void add_amounts(struct table *table, const struct diff_row *row, bool is_total)

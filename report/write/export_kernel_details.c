@@ -157,7 +157,9 @@ static const char *site_text(struct map *made, struct arena *arena, const struct
     const char *known = map_get(made, site->index);
     char *text = NULL;
     size_t size = 0;
-    FILE *out = known ? NULL : open_memstream(&text, &size);
+    FILE *out = NULL;
+    if (!known)
+        out = open_memstream(&text, &size);
     if (!out)
         return known;
     write_before_times(out, site);

@@ -315,7 +315,9 @@ bool export_sqlite(const struct profile *profile, FILE *out, struct error *error
         write_tables(&writer, profile);
     sqlite3_finalize(writer.insert);
     sqlite3_int64 size = 0;
-    void *bytes = writer.status == SQLITE_OK ? sqlite3_serialize(writer.database, "main", &size, 0) : NULL;
+    void *bytes = NULL;
+    if (writer.status == SQLITE_OK)
+        bytes = sqlite3_serialize(writer.database, "main", &size, 0);
     check(&writer, bytes ? SQLITE_OK : SQLITE_NOMEM);
     if (bytes)
         fwrite(bytes, 1, (size_t)size, out);

@@ -97,8 +97,10 @@ bool export_trace(const struct profile *profile, FILE *out, struct error *error)
     const struct profile_process *only = NULL;
     size_t working = 0;
     for (size_t i = 0; i < profile->processes.count; i++) {
-        if (has_work(profile->processes.items[i]))
-            only = working++ ? NULL : profile->processes.items[i];
+        if (has_work(profile->processes.items[i])) {
+            only = working ? NULL : profile->processes.items[i];
+            working++;
+        }
     }
     struct trace_file file = {.json.out = out, .profile = profile, .base = earliest_time(profile)};
     write_file(file, only, only && only->rank > 0 ? only->rank : 0);
@@ -131,7 +133,8 @@ bool export_trace_folder(const struct profile *profile, const char *folder, stru
         const struct profile_process *process = profile->processes.items[i];
         if (!has_work(process))
             continue;
-        int64_t rank = own_ranks ? process->rank : position++;
+        int64_t rank = own_ranks ? process->rank : position;
+        position++;
         char *path = memory_format("%s/rank-%" PRId64 ".json", folder, rank);
         struct new_file created;
         written = files_create(&created, path, error);

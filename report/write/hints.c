@@ -14,7 +14,9 @@ char *hints_paths(const char *const *paths, size_t count)
         buffer_separate(&text, " ");
         text_add_shell_word(&text, paths[i]);
     }
-    return count ? buffer_take(&text) : NULL;
+    if (!count)
+        return NULL;
+    return buffer_take(&text);
 }
 
 char *hints_folder(const char *folder)

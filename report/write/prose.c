@@ -15,7 +15,8 @@ void prose_write(FILE *out, const struct style *style, enum prose_kind kind, con
         fputs(kind == PROSE_HEADING ? "\n\n" : "\n", out);
     } else {
         bool colored = style->color && kind != PROSE_PLAIN;
-        fputs(!colored ? "" : kind == PROSE_HEADING ? STYLE_BOLD : STYLE_YELLOW, out);
+        if (colored)
+            fputs(kind == PROSE_HEADING ? STYLE_BOLD : STYLE_YELLOW, out);
         text_write_wrapped(out, buffer_text(&text), style->width, "  ");
         fputs(colored ? STYLE_PLAIN : "", out);
     }

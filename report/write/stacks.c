@@ -46,7 +46,8 @@ void stacks_describe(struct buffer *text, struct symbols *symbols, const struct 
     for (size_t i = 0, shown = 0; i < stack->count && !(brief && shown == BRIEF_FRAMES); i++) {
         if (has_own && is_plumbing(&stack->frames[i]))
             continue;
-        buffer_add(text, shown++ ? " < " : "");
+        buffer_add(text, shown ? " < " : "");
+        shown++;
         stacks_describe_frame(text, symbols, &stack->frames[i], site->python_stack, !brief);
         const char *function = brief && !site->python_stack ? symbols_function(symbols, &stack->frames[i]) : NULL;
         if (function && strcmp(function, "main") == 0)

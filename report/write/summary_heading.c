@@ -67,8 +67,9 @@ static void describe_timers(struct buffer *text, const struct profile *profile)
     for (size_t i = 0; i < profile->processes.count; i++) {
         const struct profile_process *process = profile->processes.items[i];
         const char *name = origins[process->origin] ? origins[process->origin] : timers[process->timer];
+        const char *opening = origins[process->origin] ? " | " : " | timer: ";
         if (is_worker(process, any_work) && map_add(&seen, (uintptr_t)name))
-            buffer_format(text, "%s%s", seen.count > 1 ? ", " : origins[process->origin] ? " | " : " | timer: ", name);
+            buffer_format(text, "%s%s", seen.count > 1 ? ", " : opening, name);
     }
     map_free(&seen);
 }
@@ -93,7 +94,8 @@ static void write_job(const struct profile *profile, FILE *out, const struct sty
     describe_devices(&facts, profile);
     buffer_format(&facts, " | %s", units_time(duration).text);
     describe_timers(&facts, profile);
-    buffer_add(&facts, !running ? "" : stopped ? " | running, recording stopped" : " | running");
+    if (running)
+        buffer_add(&facts, stopped ? " | running, recording stopped" : " | running");
     size_t width = style->width ? style->width : SUMMARY_WIDTH, taken = facts.length + strlen("khook: ");
     describe_title(&title, first, taken + SHORTEST_TITLE < width ? width - taken : SHORTEST_TITLE);
     prose_write(out, style, PROSE_HEADING, "khook: %s%s", buffer_text(&title), buffer_text(&facts));

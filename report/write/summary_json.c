@@ -46,7 +46,11 @@ static void write_device(struct json *json, const struct profile_device *device)
     struct buffer uuid = {0};
     bool has_uuid = false;
     for (size_t i = 0; i < sizeof device->uuid; i++) {
-        buffer_format(&uuid, "%s%02x", !i ? "GPU-" : i >= 4 && i <= 10 && i % 2 == 0 ? "-" : "", device->uuid[i]);
+        if (i == 0)
+            buffer_add(&uuid, "GPU-");
+        else if (i >= 4 && i <= 10 && i % 2 == 0)
+            buffer_add_char(&uuid, '-');
+        buffer_format(&uuid, "%02x", device->uuid[i]);
         has_uuid |= device->uuid[i] != 0;
     }
     json_object(json, NULL);

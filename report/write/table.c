@@ -106,6 +106,20 @@ static bool is_left_aligned(enum column_type type)
     return type == COLUMN_TEXT || gives_way(type) || type == COLUMN_BAR;
 }
 
+static uint64_t magnitude_of(const struct table_cell *cell)
+{
+    if (cell->kind != CELL_INTEGER)
+        return (uint64_t)(fabs(cell->real) + 0.5);
+    return cell->integer < 0 ? -(uint64_t)cell->integer : (uint64_t)cell->integer;
+}
+
+static struct units with_unit(enum column_type type, uint64_t amount)
+{
+    if (type == COLUMN_TIME)
+        return units_time(amount);
+    return type == COLUMN_BYTES ? units_bytes(amount) : units_count(amount);
+}
+
 static void show_number(struct buffer *text, enum column_type type, const struct table_cell *cell)
 {
     bool whole = cell->kind == CELL_INTEGER;
@@ -120,12 +134,7 @@ static void show_number(struct buffer *text, enum column_type type, const struct
     } else if (!whole && ((type != COLUMN_TIME && type != COLUMN_BYTES) || fabs(real) >= 1e19)) {
         buffer_add(text, units_number(real).text);
     } else {
-        uint64_t size = !whole     ? (uint64_t)(fabs(real) + 0.5)
-                        : real < 0 ? -(uint64_t)cell->integer
-                                   : (uint64_t)cell->integer;
-        struct units shown = type == COLUMN_TIME    ? units_time(size)
-                             : type == COLUMN_BYTES ? units_bytes(size)
-                                                    : units_count(size);
+        struct units shown = with_unit(type, magnitude_of(cell));
         buffer_format(text, "%s%s", real < 0 ? "-" : "", shown.text);
     }
 }
@@ -152,7 +161,9 @@ static size_t line_width(const struct table *table, const size_t *widths, size_t
     size_t sum = 0;
     for (size_t c = 0; c < table->columns.count; c++) {
         bool limited = gives_way(table->columns.items[c].type) && widths[c] > name_limit;
-        sum += !widths[c] ? 0 : (limited ? name_limit : widths[c]) + (sum ? GAP : 0);
+        if (widths[c] && sum)
+            sum += GAP;
+        sum += limited ? name_limit : widths[c];
     }
     return sum;
 }

@@ -17,7 +17,9 @@ static uint64_t device_pid(const struct trace_writer *writer, const struct profi
 
 static void name_copy(char *name, size_t room, const struct profile_site *site)
 {
-    const char *host = site->flags & SITE_PAGEABLE ? "Pageable" : site->flags & SITE_PINNED ? "Pinned" : "Host";
+    const char *host = site->flags & SITE_PINNED ? "Pinned" : "Host";
+    if (site->flags & SITE_PAGEABLE)
+        host = "Pageable";
     if (site->copy == COPY_MEMSET)
         snprintf(name, room, "Memset (Device)");
     else
@@ -47,7 +49,10 @@ static void write_work(struct trace_writer *writer, size_t place)
         json_uint(writer->json, "External id", writer->operator_ids[place]);
     json_uint(writer->json, "device", writer->file->shared && site->device ? site->device->index : pid);
     json_uint(writer->json, "stream", entry->stream);
-    json_uint(writer->json, "correlation", correlation ? correlation : ++writer->file->last_id);
+    if (correlation)
+        json_uint(writer->json, "correlation", correlation);
+    else
+        json_uint(writer->json, "correlation", ++writer->file->last_id);
     trace_args_of_work(writer->json, site);
     trace_end_slice(writer);
     if (correlation)

@@ -155,7 +155,9 @@ static void write_moments(struct trace_writer *writer, const struct moment *mome
         if (call || !last || !shares_launch(last, entry)) {
             if (!last || !continues_operator(last, entry)) {
                 flush_launches(writer, &launches, operator_id);
-                operator_id = launching_operator(entry) ? ++writer->file->last_id : 0;
+                operator_id = 0;
+                if (launching_operator(entry))
+                    operator_id = ++writer->file->last_id;
             }
             VECTOR_PUSH(launches, (struct launch){.start = call ? call->start : entry->host,
                                                   .end = call ? call->end : entry->host + 1,

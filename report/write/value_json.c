@@ -47,8 +47,10 @@ static void write_real(struct json *json, const char *key, double real)
 {
     if (isfinite(real))
         json_double(json, key, real);
+    else if (isnan(real))
+        json_string(json, key, "nan");
     else
-        json_string(json, key, isnan(real) ? "nan" : real > 0 ? "inf" : "-inf");
+        json_string(json, key, real > 0 ? "inf" : "-inf");
 }
 
 static void write_varying(struct json *json, const struct profile_value *value)

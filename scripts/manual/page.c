@@ -29,10 +29,20 @@ static const char closing[] = ".SH EXIT STATUS\n"
                               ".SH SEE ALSO\n"
                               "\\fBld.so\\fR(8)\n";
 
+/* NULL for a character that stands for itself. */
+static const char *escape_of(char c)
+{
+    if (c == '\\')
+        return "\\e";
+    if (c == '-')
+        return "\\-";
+    return c == '\'' ? "\\(aq" : NULL;
+}
+
 static void write_escaped(const char *text, size_t length)
 {
     for (size_t i = 0; i < length; i++) {
-        const char *escape = text[i] == '\\' ? "\\e" : text[i] == '-' ? "\\-" : text[i] == '\'' ? "\\(aq" : NULL;
+        const char *escape = escape_of(text[i]);
         if (escape)
             fputs(escape, stdout);
         else

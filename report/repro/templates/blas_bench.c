@@ -38,7 +38,10 @@ int main(int argc, char **argv)
     long long first = mean_ns(1), count = strtoll(argv[3], NULL, 10);
     if (count <= 0) {
         count = PHASE_NS / (mean_ns(WARM_UP_CALLS) + 1);
-        count = count < LEAST_CALLS ? LEAST_CALLS : count > MOST_CALLS ? MOST_CALLS : count;
+        if (count < LEAST_CALLS)
+            count = LEAST_CALLS;
+        if (count > MOST_CALLS)
+            count = MOST_CALLS;
     }
     mean_ns(count);
     nvtxRangePushA("khook warm 0 0");

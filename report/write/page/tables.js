@@ -98,7 +98,8 @@ function rowElement(row, columns) {
     toggle();
   };
   const cell = (column) => {
-    const style = column.numeric ? "number" : column.mono ? "mono" : null;
+    let style = column.mono ? "mono" : null;
+    if (column.numeric) style = "number";
     return html("td", { class: style, title: column.width ? null : column.value(row) }, column.show(row));
   };
   const attributes = { class: "row", tabindex: 0, "aria-expanded": false, onclick: toggle, onkeydown };
@@ -112,12 +113,13 @@ function headerCell(column) {
     view.sort = column;
     drawTable();
   };
+  const direction = view.descending ? "descending" : "ascending";
   return html(
     "th",
     {
       class: column.numeric ? "number" : null,
       style: column.width && `width:${column.width}px`,
-      "aria-sort": view.sort !== column ? null : view.descending ? "descending" : "ascending",
+      "aria-sort": view.sort === column ? direction : null,
     },
     html("button", { onclick }, column.title),
   );
