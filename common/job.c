@@ -59,6 +59,7 @@ void job_create(struct job *job, const char *program, bool supervised)
     job->leader = getpid();
     job->boot_ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     job->supervised = supervised;
+    job->command[0] = '\0';
     if (!launcher_name(job->name, sizeof job->name))
         dated_name(job->name, sizeof job->name, program);
     for (char *c = job->name; *c; c++)
@@ -68,6 +69,54 @@ void job_create(struct job *job, const char *program, bool supervised)
         strcpy(job->cwd, ".");
 }
 
+static bool names_a_secret(const char *option, size_t length)
+{
+    static const char *const endings[] = {"key", "token", "secret", "password"};
+    for (size_t i = 0; i < sizeof endings / sizeof *endings; i++) {
+        size_t size = strlen(endings[i]);
+        if (length >= size && strncasecmp(option + length - size, endings[i], size) == 0)
+            return true;
+    }
+    return false;
+}
+
+void job_set_command(struct job *job, size_t count, const char *const *words)
+{
+    size_t length = 0;
+    bool after_secret_option = false;
+    for (size_t i = 0; i < count && words[i] && length < sizeof job->command; i++) {
+        const char *word = words[i];
+        size_t name_length = strcspn(word, "="), shown = strlen(word);
+        bool has_value = word[name_length] == '=', is_secret = names_a_secret(word, name_length);
+        if (word[0] == '-')
+            after_secret_option = is_secret && !has_value;
+        else if (after_secret_option)
+            shown = 0;
+        if (shown && is_secret && has_value)
+            shown = name_length + 1;
+        length += (size_t)snprintf(job->command + length, sizeof job->command - length, "%s%.*s%s", i ? " " : "",
+                                   (int)shown, word, word[shown] ? "***" : "");
+    }
+    /* A line break in a variable upsets tools that pass the environment on. */
+    for (char *c = job->command; *c; c++)
+        if ((unsigned char)*c < ' ')
+            *c = ' ';
+}
+
+/* ",LENGTH,COMMAND", which may be absent. Gives what follows it, or NULL. */
+static const char *parse_command(struct job *job, const char *text)
+{
+    job->command[0] = '\0';
+    if (*text != ',')
+        return text;
+    char *end = NULL;
+    size_t length = strtoul(text + 1, &end, 10);
+    if (*end != ',' || length >= sizeof job->command || strlen(end + 1) < length)
+        return NULL;
+    snprintf(job->command, sizeof job->command, "%.*s", (int)length, end + 1);
+    return end + 1 + length;
+}
+
 bool job_parse(struct job *job, const char *text)
 {
     char *end = NULL;
@@ -75,10 +124,13 @@ bool job_parse(struct job *job, const char *text)
     if (*end != ':' || job->leader <= 0)
         return false;
     job->boot_ns = strtoull(end + 1, &end, 10);
-    if (end[0] != ':' || (end[1] != '0' && end[1] != '1') || end[2] != ':')
+    if (end[0] != ':' || (end[1] != '0' && end[1] != '1'))
         return false;
     job->supervised = end[1] == '1';
-    const char *name = end + 3;
+    const char *after_command = parse_command(job, end + 2);
+    if (!after_command || *after_command != ':')
+        return false;
+    const char *name = after_command + 1;
     size_t length = strcspn(name, ":/");
     if (name[length] != ':' || !length || length >= sizeof job->name || strlen(name + length) > sizeof job->cwd)
         return false;
@@ -89,8 +141,8 @@ bool job_parse(struct job *job, const char *text)
 
 void job_print(const struct job *job, char *text, size_t size)
 {
-    snprintf(text, size, "%d:%" PRIu64 ":%d:%s:%s", (int)job->leader, job->boot_ns, job->supervised, job->name,
-             job->cwd);
+    snprintf(text, size, "%d:%" PRIu64 ":%d,%zu,%s:%s:%s", (int)job->leader, job->boot_ns, job->supervised,
+             strlen(job->command), job->command, job->name, job->cwd);
 }
 
 bool job_folder(const struct job *job, const char *out, const char *name, char *path, size_t size)

@@ -21,17 +21,21 @@
 #define JOB_LATEST "latest"
 
 #define JOB_NAME_SIZE 128
+#define JOB_COMMAND_SIZE 256
 
 struct job {
     pid_t leader;     /* the first process, or `khook run` */
     uint64_t boot_ns; /* CLOCK_BOOTTIME at a moment when the leader was alive: tells it from a later pid */
     bool supervised;  /* the leader is `khook run`, which reports from outside */
     char name[JOB_NAME_SIZE];
-    char cwd[PATH_MAX]; /* where the leader started; a relative KHOOK_OUT is relative to this */
+    char cwd[PATH_MAX];             /* where the leader started; a relative KHOOK_OUT is relative to this */
+    char command[JOB_COMMAND_SIZE]; /* what the job was started as, or its beginning; empty if that is not known */
 };
 
 /* Makes the calling process the leader. The name is the launcher's job and step, or else the date, program and pid. */
 void job_create(struct job *job, const char *program, bool supervised);
+/* Leaves out the values of options such as --api-key, since reports are passed around. */
+void job_set_command(struct job *job, size_t count, const char *const *words);
 bool job_parse(struct job *job, const char *text);
 void job_print(const struct job *job, char *text, size_t size);
 

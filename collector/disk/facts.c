@@ -99,6 +99,8 @@ static void define_settings(const struct job *job)
     char text[2 * PATH_MAX + 2];
     job_print(job, text, sizeof text);
     define_fact("job", text);
+    if (*job->command)
+        define_fact("command", job->command);
     define_fact("graphs", settings->graphs == GRAPHS_WHOLE ? "whole" : "nodes");
     define_fact("shapes", settings->shapes ? "on" : "off");
     define_fact("stacks", settings->stacks == STACKS_OFF ? "off" : settings->stacks == STACKS_ALL ? "all" : "first");

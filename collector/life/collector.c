@@ -48,6 +48,12 @@ static bool is_shell(const char *program)
     return false;
 }
 
+/* Empty while a library that the program links starts CUDA before khook's constructor. */
+static struct {
+    size_t count;
+    const char *const *words;
+} started_as;
+
 static void join_or_lead_job(void)
 {
     const char *inherited = getenv(JOB_VARIABLE);
@@ -56,6 +62,7 @@ static void join_or_lead_job(void)
         return;
     char text[sizeof job + 64];
     job_create(&job, program_invocation_short_name, false);
+    job_set_command(&job, started_as.count, started_as.words);
     job_print(&job, text, sizeof text);
     setenv(JOB_VARIABLE, text, 1);
     has_job = true;
@@ -105,6 +112,8 @@ __attribute__((constructor)) static void on_load(int count, char **arguments)
 {
     int saved = errno;
     facts_note_arguments(count, arguments);
+    started_as.count = arguments ? (size_t)count : 0;
+    started_as.words = (const char *const *)arguments;
     prepare();
     if (has_job)
         __cxa_thread_atexit_impl(before_exit_handlers, NULL, &job);

@@ -7,6 +7,7 @@
 
 #define NAMED_PROCESSES 3
 #define NAMED_KERNELS 3
+#define LEAST_IDLE_NS 250000000 /* the time between two writes of a recording */
 #define KILLED_TEXT "%s %s killed: counts are exact up to the last write (%s)"
 
 static void add_kernel(struct coverage *coverage, const struct profile_site *site)
@@ -75,11 +76,31 @@ static void note(struct affected *affected, const struct profile *profile, const
     affected->sum += amount;
 }
 
+/* An engine kills its idle workers as it shuts down, and that loses nothing. A process that was at work until its last
+ * write has most likely launched more since. */
+static bool was_idle_at_last_write(const struct profile_process *process)
+{
+    const struct format_state *state = &process->state;
+    if (!state->time || state->pending)
+        return false;
+    if (!state->recording)
+        return true;
+    /* Without a timer, nothing tells when the last work ran. */
+    if (process->timer == TIMER_NONE || state->counting_since || state->recorded_ns < LEAST_IDLE_NS)
+        return false;
+    for (size_t i = 0; i < process->devices.count; i++) {
+        const struct profile_usage *usage = process->devices.items[i];
+        if (usage->used && (!usage->busy.last || usage->busy.last + LEAST_IDLE_NS > state->time))
+            return false;
+    }
+    return true;
+}
+
 static void find_troubles(struct affected *troubles, const struct profile *profile,
                           const struct profile_process *process, const struct coverage *own)
 {
     const struct format_state *state = &process->state;
-    if (process->ended == ENDED_KILLED)
+    if (process->ended == ENDED_KILLED && !was_idle_at_last_write(process))
         note(&troubles[KILLED], profile, process, state->pending, state->time);
     if (process->ended == ENDED_EXIT && state->pending)
         note(&troubles[PENDING], profile, process, state->pending, 0);
@@ -131,7 +152,7 @@ static void warn_of(struct profile *profile, enum trouble trouble, struct affect
             profile_warn(profile, KILLED_TEXT ", and the times of %s execution%s had not arrived", who, verb, when.text,
                          sum.text, units_plural(affected->sum));
         else
-            profile_warn(profile, KILLED_TEXT ", and no time was outstanding", who, verb, when.text);
+            profile_warn(profile, KILLED_TEXT ", and any later work is missing", who, verb, when.text);
         break;
     case PENDING:
         warn_of_unfinished(profile, who, affected->sum);

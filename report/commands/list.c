@@ -25,7 +25,7 @@ static void add_run(run_list *runs, struct arena *arena, const char *folder)
         struct stat status;
         if (!i || member->start_ns < run.start_ns) {
             run.start_ns = member->start_ns;
-            run.title = arena_string(arena, member->state.title);
+            run.title = arena_string(arena, member->command);
         }
         run.recorded_ns = member->state.recorded_ns > run.recorded_ns ? member->state.recorded_ns : run.recorded_ns;
         run.bytes += stat(member->path, &status) == 0 ? (uint64_t)status.st_size : 0;

@@ -134,6 +134,7 @@ static int run(struct invocation *invocation)
         return STATUS_USAGE;
     const char *program = invocation->operands.items[0];
     job_create(&job, program, true);
+    job_set_command(&job, invocation->operands.count, invocation->operands.items);
     job_print(&job, text, sizeof text);
     setenv(JOB_VARIABLE, text, 1);
     if (!job_folder(&job, settings.out, settings.run, folder, sizeof folder))

@@ -5,6 +5,7 @@
 
 #include "report/read/input.h"
 #include "report/read/liveness.h"
+#include "report/read/started_by.h"
 
 #define BIRTH_SECONDS 3
 
@@ -19,9 +20,11 @@ static void add_member(struct census *census, const char *path, const struct rec
     static struct job job;
     const char *text = records_fact(records, "job");
     bool has_job = text && job_parse(&job, text);
+    const char *command = started_by(records->state.title, records_fact(records, "command"));
     VECTOR_PUSH(census->members, (struct member){
                                      .path = arena_string(&census->arena, path),
                                      .job = arena_string(&census->arena, text ? text : ""),
+                                     .command = arena_string(&census->arena, command),
                                      .pid = (pid_t)records_fact_number(records, "pid"),
                                      .leader = has_job ? job.leader : 0,
                                      .boot_ns = records_fact_number(records, "boot_ns"),

@@ -8,7 +8,8 @@
 /* One recording, as far as its first records tell. */
 struct member {
     const char *path;
-    const char *job; /* the value of JOB_VARIABLE, or "" */
+    const char *job;     /* the value of JOB_VARIABLE, or "" */
+    const char *command; /* as started_by() gives it */
     pid_t pid, leader;
     uint64_t boot_ns, leader_boot_ns, start_ns;
     bool local; /* its process ids mean the same here */

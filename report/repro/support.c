@@ -1,5 +1,6 @@
 #include "report/repro/support.h"
 
+#include "report/read/started_by.h"
 #include "report/replay/capsule.h"
 #include "report/repro/blas.h"
 #include "report/repro/contents.h"
@@ -120,8 +121,9 @@ void support_explain(struct buffer *text, const struct repro_case *call)
     buffer_add(text, call->missing);
     if (!site->kernel || is_collective(call))
         return;
+    const char *command = case_is_traced(call) ? NULL : started_by_of(site->process);
     buffer_format(text, "; to save one launch for 'khook replay', run: KHOOK_CAPTURE=%s khook run -- %s",
-                  site->kernel->id, case_is_traced(call) || !site->process->title ? "PROGRAM" : site->process->title);
+                  site->kernel->id, command ? command : "PROGRAM");
     if (call->only_in_graphs)
         buffer_add(text,
                    "; this kernel ran only inside CUDA graphs, where its memory cannot be saved, so turn them off "

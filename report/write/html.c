@@ -8,6 +8,7 @@
 #include "report/analyze/peaks.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
+#include "report/read/started_by.h"
 #include "report/write/html_tables.h"
 
 EMBED(page_html, "report/write/page/page.html");
@@ -68,7 +69,7 @@ static void write_job(struct json *json, const struct profile *profile)
     for (size_t i = 0; i < profile->processes.count; i++) {
         const struct profile_process *process = profile->processes.items[i];
         json_object(json, NULL);
-        json_string(json, "title", process->title);
+        json_string(json, "title", started_by_of(process));
         json_string(json, "timer", profile_timer_name(process->timer));
         json_string(json, "ended", profile_ending_name(process->ended));
         json_uint(json, "recordedNs", process->recorded_ns);

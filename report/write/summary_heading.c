@@ -2,6 +2,7 @@
 #include "report/analyze/coverage.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
+#include "report/read/started_by.h"
 #include "report/write/prose.h"
 #include "report/write/summary.h"
 
@@ -27,7 +28,8 @@ static bool has_work(const struct profile *profile)
 /* Where the command line is too long, its paths lose their folders. */
 static void describe_title(struct buffer *text, const struct profile_process *process, size_t width)
 {
-    const char *title = process->title && *process->title ? process->title : process->path;
+    const char *command = started_by_of(process);
+    const char *title = command && *command ? command : process->path;
     struct buffer brief = {0};
     for (const char *word = title; *word;) {
         size_t length = strcspn(word, " ");

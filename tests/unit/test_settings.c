@@ -135,18 +135,31 @@ static void innermost_launcher_names_the_job(void **state)
 
 static void job_survives_the_environment(void **state)
 {
-    static const char *const damaged[] = {"", "0:1:0:a:/", "5:1:2:a:/", "5:1:0::/", "5:1:0:../a:/", "5:1:0:a", "5:1"};
-    struct job job = {41, 1ULL << 60, true, "name", "/a:b c"}, read = {0};
+    static const char *const damaged[] = {"",        "0:1:0:a:/", "5:1:2:a:/",     "5:1:0::/",       "5:1:0:../a:/",
+                                          "5:1:0:a", "5:1",       "5:1:0,9,a:b:/", "5:1:0,1,ab:c:/", "5:1:0,-1,a:b:/"};
+    struct job job = {41, 1ULL << 60, true, "name", "/a:b c", "serve a:1,2/3"}, read = {0};
     char text[sizeof job + 64], path[PATH_MAX];
     (void)state;
     job_print(&job, text, sizeof text);
     assert_true(job_parse(&read, text));
     assert_true(read.leader == 41 && read.boot_ns == job.boot_ns && read.supervised);
+    assert_string_equal(read.command, job.command);
     assert_true(job_folder(&read, "././out", "", path, sizeof path));
     assert_string_equal(path, "/a:b c/out/name");
     assert_false(job_folder(&read, "/out", "", path, 100));
     for (size_t i = 0; i < sizeof damaged / sizeof *damaged; i++)
         assert_false(job_parse(&read, damaged[i]));
+}
+
+static void a_long_command_is_cut_and_stays_on_one_line(void **state)
+{
+    char word[1000] = "";
+    const char *words[] = {"a\nb", memset(word, 'x', sizeof word - 1), "more"};
+    struct job job = {0};
+    (void)state;
+    job_set_command(&job, 3, words);
+    assert_int_equal(strlen(job.command), JOB_COMMAND_SIZE - 1);
+    assert_memory_equal(job.command, "a b xx", 6);
 }
 
 int main(void)
@@ -155,6 +168,7 @@ int main(void)
                                        cmocka_unit_test(name_of_a_run_stays_inside_the_output_folder),
                                        cmocka_unit_test(any_text_is_taken_or_changes_nothing),
                                        cmocka_unit_test(innermost_launcher_names_the_job),
-                                       cmocka_unit_test(job_survives_the_environment)};
+                                       cmocka_unit_test(job_survives_the_environment),
+                                       cmocka_unit_test(a_long_command_is_cut_and_stays_on_one_line)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
