@@ -19,8 +19,10 @@ static cublasStatus_t run_gemv(cublasHandle_t handle, cublasOperation_t operatio
                               .batch = batch,
                               .type = type,
                               .transpose_a = transposed};
-    return kernels_check_scalar(alpha, on_device) ?: kernels_check_scalar(beta, on_device)
-           ?: kernels_gemv(&problem, handle->stream);
+    cublasStatus_t status = kernels_check_scalar(alpha, on_device);
+    if (!status)
+        status = kernels_check_scalar(beta, on_device);
+    return status ? status : kernels_gemv(&problem, handle->stream);
 }
 
 #define GEMV_HEAD cublasHandle_t handle, cublasOperation_t operation, int m, int n

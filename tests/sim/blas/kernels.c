@@ -77,12 +77,19 @@ static cublasStatus_t launch(const char *name, CUlaunchConfig config, uint64_t n
     return result ? CUBLAS_STATUS_EXECUTION_FAILED : CUBLAS_STATUS_SUCCESS;
 }
 
+static unsigned tile_width(const struct problem *problem)
+{
+    if (problem->n > 64)
+        return 128;
+    return problem->n > 8 ? 64 : 8;
+}
+
 cublasStatus_t kernels_gemm(const struct problem *problem, CUstream stream)
 {
     if (problem->m == 0 || problem->n == 0 || problem->batch == 0)
         return CUBLAS_STATUS_SUCCESS;
     unsigned tile_m = problem->m > 64 ? 128 : 64;
-    unsigned tile_n = problem->n > 64 ? 128 : problem->n > 8 ? 64 : 8;
+    unsigned tile_n = tile_width(problem);
     CUlaunchConfig config = {.gridDimX = tiles(problem->m, tile_m),
                              .gridDimY = tiles(problem->n, tile_n),
                              .gridDimZ = problem->batch,

@@ -53,9 +53,12 @@ static CUresult plan_node(CUgraphNode node)
     }
     uint32_t passes;
     CUgraph body = chosen_body(node, &passes);
-    if (body)
+    if (body) {
         TRY(exec_plan(body));
-    node->span = body ? capped(body->span * passes) : node->disabled ? 0 : node->work.duration;
+        node->span = capped(body->span * passes);
+    } else {
+        node->span = node->disabled ? 0 : node->work.duration;
+    }
     node->planned = true;
     node_list_append(&node->graph->order, node);
     node->graph->span = later_of(node->graph->span, capped(node->offset + node->span));

@@ -41,7 +41,10 @@ void *heap_copy(const void *bytes, size_t size)
 void *heap_grow(void *items, size_t count, size_t item_size)
 {
     bool may_be_full = (count & (count - 1)) == 0;
-    return may_be_full ? checked(realloc(items, (count ? 2 * count : 1) * item_size)) : items;
+    if (!may_be_full)
+        return items;
+    size_t capacity = count ? 2 * count : 1;
+    return checked(realloc(items, capacity * item_size));
 }
 
 void *handle_new(enum handle_kind kind, size_t size)
