@@ -106,14 +106,14 @@ class Run:
         assert (self.folder / name).exists(), f"khook wrote no {name}:\n{self.stderr}"
         return json.loads((self.folder / name).read_text())
 
-    def wait_for_output(self, text):
+    def wait_for_output(self, text, deadline_s=DEADLINE_S):
         def printed():
             ended = self.process.poll() is not None
             found = text in self.stdout
             assert found or not ended, f"{self.command} ended without printing {text!r}:\n{self.stderr}"
             return found
 
-        wait_until(printed, repr(text))
+        wait_until(printed, repr(text), deadline_s)
 
     def finish(self, status=0, timeout=DEADLINE_S, violations=False):
         """Wait for the end. Check the status unless it is None, and that the simulator saw no rule broken."""
