@@ -28,10 +28,9 @@ def setup_variable(name):
 
 
 def clean_environment(overrides=None):
-    """The environment without the developer's own khook and simulator settings. An override of None unsets."""
-    environment = {
-        name: value for name, value in os.environ.items() if not name.startswith(("KHOOK_", "SIMGPU_", "LD_PRELOAD"))
-    }
+    """The environment without the developer's own settings and terminal's width. An override of None unsets."""
+    unwanted = ("KHOOK_", "SIMGPU_", "LD_PRELOAD", "COLUMNS", "LINES")
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
     environment.update(overrides or {})
     return {name: str(value) for name, value in environment.items() if value is not None}
 
