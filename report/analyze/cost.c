@@ -1,12 +1,7 @@
 #include "report/analyze/cost_call.h"
-#include "report/base/words.h"
 
 #include <math.h>
 #include <string.h>
-
-/* Where no rule knows the operator, these words say that its arguments alone would not tell the work. */
-static const char DATA_DEPENDENT[] = "*attention* *attn* *fmha* fa2 fa3 flash mla paged varlen moe expert* groupedmm "
-                                     "groupedgemm embedding* jagged nonzero unique";
 
 static const struct cost NO_COST = {.flops = NAN, .bytes = NAN, .bus_bytes = NAN, .precision = PRECISION_UNKNOWN};
 
@@ -52,8 +47,7 @@ static struct cost_call work_out(const struct profile_operator *op)
     if (rule && !op->name_only) {
         call.at = rule->at;
         rule->work_out(&call);
-    } else if (!rule && !cost_library(&call) && words_in(op->name, DATA_DEPENDENT) &&
-               !words_in(op->name, "rotary cache")) {
+    } else if (!rule && !cost_library(&call) && cost_depends_on_data(op)) {
         call.cost.kind = COST_DEPENDS_ON_DATA;
     }
     call.cost.flops = whole_amount(call.cost.flops);
