@@ -1,5 +1,6 @@
 #include "report/analyze/findings.h"
 
+#include "report/analyze/call_site.h"
 #include "report/analyze/findings_tally.h"
 #include "report/analyze/symbols.h"
 #include "report/base/files.h"
@@ -54,6 +55,12 @@ static const struct wording {
                           "{site}.",
                           "Warm up before serving. To leave this out of a report, run `khook mark warm` after the "
                           "warm-up, and report with --since warm."},
+    [CAUSE_COMPILING] =
+        {"compiling", false, "The GPU idled {share} of the run while Triton kernels were compiled or loaded",
+         "{count} gaps of {each} each ended with Triton or Inductor loading new code, most of all before {site}.",
+         "A kernel is compiled anew for each new constant, dtype or alignment. Warm up with every kind of request, and "
+         "keep "
+         "the compilers' caches (TRITON_CACHE_DIR, TORCHINDUCTOR_CACHE_DIR) between runs."},
     [CAUSE_PAGEABLE] = {"pageable_copies", false, "Copies with pageable host memory took {share} of the run",
                         "{count} copies moved {bytes} at {rate}; they hold up the host and the stream.",
                         "Use pinned memory (pin_memory=True, cudaMallocHost) and copy asynchronously."},
@@ -128,18 +135,6 @@ static void add_filled(struct buffer *text, const char *form, const struct tally
     buffer_add(text, form);
 }
 
-/* The innermost frame that is the user's to change. */
-static const struct profile_frame *user_frame(const struct profile_stack *stack)
-{
-    for (size_t i = 0; stack && i < stack->count; i++) {
-        const char *file = stack->frames[i].file;
-        if (file && file[0] != '<' && stack->frames[i].position && !strstr(file, "/torch/") &&
-            !strstr(file, "/triton/") && strncmp(file, "torch/", strlen("torch/")))
-            return &stack->frames[i];
-    }
-    return NULL;
-}
-
 /* The innermost named function outside CUDA and its libraries. */
 static bool add_native_caller(struct buffer *text, const struct profile_stack *stack)
 {
@@ -161,7 +156,7 @@ static bool add_native_caller(struct buffer *text, const struct profile_stack *s
 
 static void add_where(struct buffer *text, const struct profile_site *site)
 {
-    const struct profile_frame *frame = user_frame(site->python_stack);
+    const struct profile_frame *frame = call_site_of(site->python_stack);
     if (frame)
         buffer_format(text, "%s:%" PRIu64, files_base_name(frame->file), frame->position);
     else if ((site->python_stack || !add_native_caller(text, site->native_stack)) && site->range)

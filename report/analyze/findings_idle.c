@@ -1,4 +1,5 @@
 /* Explains each gap between a process's work on a device by what its host was doing. */
+#include "report/analyze/call_site.h"
 #include "report/analyze/cost.h"
 #include "report/analyze/findings_tally.h"
 #include "report/base/words.h"
@@ -108,12 +109,37 @@ static uint64_t charge_wait(struct walk *walk, const struct profile_execution *w
     return cost_ns;
 }
 
-static uint64_t charge_driver_calls(struct walk *walk, uint64_t until, uint64_t most_ns)
+/* A compiler's work is not seen, but it ends by loading the code. CUDA's own libraries load theirs ready-made. */
+static bool loads_compiled_code(const struct profile_site *call, const struct profile_site *next)
+{
+    bool before_triton = next->op && next->op->source == SOURCE_TRITON;
+    return call->call && strstr(call->call, "ModuleLoad") &&
+           (before_triton || call_site_is_compiler(call->python_stack));
+}
+
+/* Charges the gap up to the end of the last such load in it, and gives that instant; else the gap's start. */
+static uint64_t charge_compiling(struct walk *walk, const struct profile_execution *next)
+{
+    uint64_t until = walk->busy_until;
+    for (size_t i = 0; i < walk->call_count; i++) {
+        const struct profile_execution *call = walk->calls[i];
+        if (call->end > until && call->end <= least(next->host, next->start) &&
+            loads_compiled_code(call->site, next->site))
+            until = call->end;
+    }
+    if (until > walk->busy_until)
+        tallies_add(walk->tallies,
+                    (struct tally){CAUSE_COMPILING, next->site, .cost_ns = until - walk->busy_until, .count = 1},
+                    walk->span_ns);
+    return until;
+}
+
+static uint64_t charge_driver_calls(struct walk *walk, uint64_t from, uint64_t until, uint64_t most_ns)
 {
     uint64_t charged_ns = 0;
     for (size_t i = 0; i < walk->call_count; i++) {
         const struct profile_site *site = walk->calls[i]->site;
-        uint64_t cost_ns = least(overlap(walk->calls[i], walk->busy_until, until), most_ns - charged_ns);
+        uint64_t cost_ns = least(overlap(walk->calls[i], from, until), most_ns - charged_ns);
         if (!cost_ns || !site->call || site->flags & (SITE_WAITS | SITE_COPIES))
             continue;
         bool loads = words_in(site->call, "module library instantiate*");
@@ -176,7 +202,9 @@ static void explain_gap(struct walk *walk, const struct profile_execution *next,
         end_stretch(walk);
         return;
     }
-    left_ns -= charge_driver_calls(walk, next->start, left_ns);
+    uint64_t compiled_at = charge_compiling(walk, next);
+    left_ns -= compiled_at - walk->busy_until;
+    left_ns -= charge_driver_calls(walk, compiled_at, next->start, left_ns);
     left_ns -= charge_late_start(walk, next, first_launch, left_ns);
     const struct profile_execution *wait = gap_ns ? find_wait(walk, next->host) : NULL;
     if (wait)

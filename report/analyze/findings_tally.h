@@ -12,6 +12,7 @@ enum cause {
     CAUSE_QUEUED,       /* site and other likewise */
     CAUSE_LAUNCH_BOUND, /* site: a kernel. amount: the kernels' own time */
     CAUSE_FIRST_CALL,   /* site: the kernel, or the module load */
+    CAUSE_COMPILING,    /* site: what ended the gap */
     CAUSE_PAGEABLE,     /* site: the copy. amount: bytes */
     CAUSE_MISALIGNED,   /* site: the GEMM. detail: what is odd about it */
     CAUSE_FP32_GEMM,    /* site: the GEMM */

@@ -2,13 +2,15 @@
 
 #include <regex.h>
 
+#include "report/analyze/enclosing.h"
 #include "report/analyze/lookup.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 
 struct matcher {
     regex_t pattern;
-    struct map answers; /* by the address of a name or range, which are interned */
+    struct map answers;       /* by the address of a name or range, which are interned */
+    struct map whole_answers; /* likewise, for an operator's whole name */
 };
 
 static const char matched[] = "yes", missed[] = "no";
@@ -16,7 +18,7 @@ static const char matched[] = "yes", missed[] = "no";
 static bool compile(regex_t *pattern, const char *text, struct error *error)
 {
     char cause[128];
-    int code = regcomp(pattern, text, REG_EXTENDED | REG_ICASE | REG_NOSUB);
+    int code = regcomp(pattern, text, REG_EXTENDED | REG_ICASE);
     if (!code)
         return true;
     regerror(code, pattern, cause, sizeof cause);
@@ -61,9 +63,38 @@ static bool range_matches(struct matcher *matcher, const struct profile_range *r
     return answer == matched;
 }
 
+static bool matches_all_of(const regex_t *pattern, const char *text)
+{
+    regmatch_t match;
+    return regexec(pattern, text, 1, &match, 0) == 0 && match.rm_so == 0 && !text[match.rm_eo];
+}
+
+static bool names_operator(struct matcher *matcher, const char *name)
+{
+    const char *answer = map_get(&matcher->whole_answers, (uintptr_t)name);
+    if (!answer) {
+        bool found =
+            matches_all_of(&matcher->pattern, name) || matches_all_of(&matcher->pattern, enclosing_bare_name(name));
+        answer = found ? matched : missed;
+        map_put(&matcher->whole_answers, (uintptr_t)name, answer);
+    }
+    return answer == matched;
+}
+
+/* Only a whole name takes all that is inside an operator: "mul" must not bring in what aten::matmul launches. */
+static bool lies_in_named_operator(struct matcher *matcher, const struct profile_site *site)
+{
+    for (const struct profile_chain *link = site->within; link; link = link->outer)
+        if (names_operator(matcher, link->op->name))
+            return true;
+    return profile_public_operator(site) && names_operator(matcher, site->op->name);
+}
+
 static bool site_matches(struct matcher *matcher, enum filter_on on, const struct profile_site *site)
 {
     const char *own = describe_site(site), *op = site->op ? site->op->name : NULL;
+    if (on != FILTER_ON_RANGE && lies_in_named_operator(matcher, site))
+        return true;
     switch (on) {
     case FILTER_ON_KERNEL:
         return name_matches(matcher, own);
@@ -191,6 +222,7 @@ bool selection_apply(struct profile *profile, const struct selection *selection,
     name_selection(profile, selection, remove_others(profile, keep));
     free(keep);
     map_free(&matcher.answers);
+    map_free(&matcher.whole_answers);
     if (selection->filter)
         regfree(&matcher.pattern);
     return true;

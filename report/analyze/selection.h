@@ -5,6 +5,7 @@
 #include "report/base/error.h"
 #include "report/read/profile.h"
 
+/* But for FILTER_ON_RANGE, the whole name of an operator also keeps all the work inside it. */
 enum filter_on {
     FILTER_ON_ANY,      /* a kernel's, copy's or call's name, or its operator's */
     FILTER_ON_KERNEL,   /* the first of those alone */

@@ -1,5 +1,7 @@
+#include "report/analyze/enclosing.h"
 #include "report/commands/command.h"
 #include "report/write/detail.h"
+#include "report/write/enclosed.h"
 #include "report/write/hints.h"
 
 #define USUAL_ROWS 20
@@ -21,7 +23,10 @@ static int run(struct invocation *invocation)
 
     struct lookup found;
     struct error error;
-    if (!lookup_id(profile, invocation->operands.items[0], &found, &error)) {
+    const char *wanted = invocation->operands.items[0];
+    bool has_own_work = lookup_id(profile, wanted, &found, &error);
+    const char *enclosing = has_own_work ? NULL : enclosing_find(profile, wanted);
+    if (!has_own_work && !enclosing) {
         status = command_fail(&error);
     } else if (!command_output(invocation)) {
         status = STATUS_FAILED;
@@ -32,7 +37,10 @@ static int run(struct invocation *invocation)
             command_print_warnings(profile);
         if (style.format != OUTPUT_JSON && style.format != OUTPUT_MARKDOWN)
             style.format = OUTPUT_TEXT;
-        detail_write(profile, &found, invocation->out, &style, top, hint);
+        if (enclosing)
+            enclosed_write(profile, enclosing, invocation->out, &style, top, hint);
+        else
+            detail_write(profile, &found, invocation->out, &style, top, hint);
         free(hint);
     }
     profile_free(profile);
@@ -51,7 +59,7 @@ const struct command command_show = {
     .summary = "print all that is known of one kernel, operator or graph",
     .details =
         "Every table prints IDs. The beginning of one will do, and so will the name of an operator, for its heaviest "
-        "shape, or of a kernel.",
+        "shape, or of a kernel. The name of an operator that only calls others gives all the work inside it.",
     .min_operands = 1,
     .max_operands = ANY_NUMBER,
     .flags = flags,

@@ -1,21 +1,19 @@
-/* The labelled lines of `khook show`: arguments, times, cost, buckets and stacks. */
+/* The labelled lines of `khook show`: arguments, times, cost and buckets. */
 #include <inttypes.h>
 
+#include "report/analyze/enclosing.h"
 #include "report/base/names.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/write/detail_page.h"
 #include "report/write/prose.h"
-#include "report/write/stacks.h"
 #include "report/write/view_fields.h"
 
-#define SHOWN_STACKS 3
-#define AROUND_A_FOLDED_FRAME 25 /* columns for the label and the count */
+#define SHOWN_CHAINS 3
 #define UNDER_THE_VALUE "             "
 
-/* Writes the line under this label, unless it is empty, and clears it. */
-static void put(struct detail_page *page, const char *label)
+void detail_put(struct detail_page *page, const char *label)
 {
     char *text = memory_format("%-11s%s", label, buffer_text(&page->line));
     if (page->line.length && page->style->format == OUTPUT_TEXT)
@@ -29,7 +27,7 @@ static void put(struct detail_page *page, const char *label)
 static void put_text(struct detail_page *page, const char *label, const char *text)
 {
     buffer_add(&page->line, text ? text : "");
-    put(page, label);
+    detail_put(page, label);
 }
 
 static void describe_layout(struct buffer *text, const struct profile_value *value)
@@ -63,7 +61,7 @@ static void put_arguments(struct detail_page *page, const struct profile_operato
         describe_layout(&page->line, &op->arguments[i]);
         if (type_count == op->argument_count)
             buffer_format(&page->line, "  as %s", types[i]);
-        put(page, i ? "" : "arguments");
+        detail_put(page, i ? "" : "arguments");
     }
     free(types);
     if (op->name_only || op->cut)
@@ -75,18 +73,18 @@ static void put_arguments(struct detail_page *page, const struct profile_operato
         buffer_separate(&page->line, ", ");
         describe_value(&page->line, &outputs[i]);
     }
-    put(page, "outputs");
+    detail_put(page, "outputs");
     arena_free(&arena);
 }
 
 static void put_context(struct detail_page *page, const struct profile_operator *op)
 {
     struct map seen = {0};
-    for (size_t i = 0; i < page->all.sites.count && seen.count < SHOWN_STACKS; i++) {
+    for (size_t i = 0; i < page->all.sites.count && seen.count < SHOWN_CHAINS; i++) {
         const struct profile_site *site = page->all.sites.items[i];
         describe_chain(&page->line, site->op == op ? site->within : &(struct profile_chain){site->op, site->within});
         if (page->line.length && map_add(&seen, hash_text(0, page->line.data)))
-            put(page, seen.count == 1 ? "within" : "");
+            detail_put(page, seen.count == 1 ? "within" : "");
         buffer_cut(&page->line, 0);
     }
     map_free(&seen);
@@ -94,7 +92,7 @@ static void put_context(struct detail_page *page, const struct profile_operator 
         if (strchr(op->notes[i].value, '\n'))
             continue;
         buffer_format(&page->line, "%s: %s", op->notes[i].name, op->notes[i].value);
-        put(page, shown ? "" : "notes");
+        detail_put(page, shown ? "" : "notes");
         shown++;
     }
     for (size_t i = 0, shown = 0; i < page->launches.library.count; i++) {
@@ -104,9 +102,23 @@ static void put_context(struct detail_page *page, const struct profile_operator 
         buffer_format(&page->line, "%s %s(", call->id, call->name);
         describe_arguments(&page->line, call);
         buffer_add_char(&page->line, ')');
-        put(page, shown ? "" : "library");
+        detail_put(page, shown ? "" : "library");
         shown++;
     }
+}
+
+static void put_enclosed(struct detail_page *page, const struct profile_operator *op)
+{
+    uint64_t ns = 0;
+    for (size_t i = 0; i < page->profile->sites.count; i++) {
+        const struct profile_site *site = page->profile->sites.items[i];
+        if (profile_on_gpu(site) && site->op && site->op->name != op->name && enclosing_holds(op->name, site))
+            ns += site->totals.sum;
+    }
+    if (ns)
+        buffer_format(&page->line, "%s more in other operators, over all its shapes; --filter %s keeps them too",
+                      units_time(ns).text, op->name);
+    detail_put(page, "encloses");
 }
 
 static void put_time(struct detail_page *page)
@@ -127,14 +139,14 @@ static void put_time(struct detail_page *page)
         buffer_format(&page->line, ", %s timed", units_count(totals->timed).text);
     if (page->all.in_graph && !page->found->graph)
         buffer_format(&page->line, ", %s inside CUDA graphs", units_count(page->all.in_graph).text);
-    put(page, "count");
+    detail_put(page, "count");
     if (!totals->timed) {
         put_text(page, "time", "unknown");
         return;
     }
     buffer_format(&page->line, "%s, %s of GPU time", units_time(totals->sum).text,
                   units_share(view_share(totals, page->gpu_ns)).text);
-    put(page, "time");
+    detail_put(page, "time");
     if (page->found->op)
         buffer_format(&page->line, "p50 %s, p99 %s", units_time(group_call_time(&page->all, 0.5)).text,
                       units_time(group_call_time(&page->all, 0.99)).text);
@@ -142,7 +154,7 @@ static void put_time(struct detail_page *page)
         buffer_format(&page->line, "min %s, p50 %s, p99 %s, max %s", units_time(totals->min).text,
                       units_time(totals_percentile(totals, 0.5)).text, units_time(totals_percentile(totals, 0.99)).text,
                       units_time(totals->max).text);
-    put(page, "each");
+    detail_put(page, "each");
 }
 
 static void put_cost(struct detail_page *page)
@@ -155,9 +167,9 @@ static void put_cost(struct detail_page *page)
         buffer_separate(&page->line, ", ");
         buffer_add(&page->line, units_bytes((uint64_t)cost.bytes).text);
     }
-    put(page, "per call");
+    detail_put(page, "per call");
     efficiency_describe(&page->line, &efficiency);
-    put(page, "efficiency");
+    detail_put(page, "efficiency");
 }
 
 static void put_buckets(struct detail_page *page)
@@ -172,7 +184,7 @@ static void put_buckets(struct detail_page *page)
             buffer_format(&page->line, " (%s)", site->fine_kind);
         if (site->rule)
             buffer_format(&page->line, ", by the rule: %s", site->rule);
-        put(page, seen.count == 1 ? "bucket" : "");
+        detail_put(page, seen.count == 1 ? "bucket" : "");
     }
     map_free(&seen);
 }
@@ -185,53 +197,8 @@ static void put_graphs(struct detail_page *page)
         buffer_separate(&page->line, ", ");
         buffer_add(&page->line, graphs.rows.items[i]->id);
     }
-    put(page, "in graphs");
+    detail_put(page, "in graphs");
     groups_free(&graphs);
-}
-
-/* Python's frames tell who asked, so beside them a stretch of native frames in one library is one line. */
-static void write_frames(struct detail_page *page, struct symbols *symbols, const struct profile_site *site,
-                         bool python)
-{
-    const struct profile_stack *stack = python ? site->python_stack : site->native_stack;
-    bool folded = !python && site->python_stack && page->top;
-    for (size_t i = 0, next; stack && i < stack->count; i = next) {
-        for (next = i + 1; folded && next < stack->count && stack->frames[next].file == stack->frames[i].file;)
-            next++;
-        struct buffer frame = {0};
-        stacks_describe_frame(&frame, symbols, &stack->frames[i], python, true);
-        if (folded && page->style->width > AROUND_A_FOLDED_FRAME)
-            text_add_fitted(&page->line, buffer_text(&frame), page->style->width - AROUND_A_FOLDED_FRAME);
-        else
-            buffer_add(&page->line, buffer_text(&frame));
-        buffer_free(&frame);
-        if (next > i + 1)
-            buffer_format(&page->line, "  (+%zu there)", next - i - 1);
-        const char *label = python ? "  Python" : "  native";
-        put(page, i ? "" : label);
-    }
-}
-
-void detail_write_stacks(struct detail_page *page)
-{
-    struct groups stacks;
-    struct symbols symbols = {0};
-    if (page->all.sites.count)
-        groups_build_from(&stacks, page->all.sites.items, page->all.sites.count, &grouping_stack);
-    else
-        groups_build_from(&stacks, page->calls.items, page->calls.count, &grouping_stack);
-    for (size_t i = 0; i < stacks.rows.count && (i < SHOWN_STACKS || !page->top); i++) {
-        const struct group *row = stacks.rows.items[i];
-        if (!groups_stack_of(row->heaviest))
-            continue;
-        fputc('\n', page->out);
-        prose_write(page->out, page->style, PROSE_HEADING, "Called from, innermost first (stack %zu of %zu)", i + 1,
-                    stacks.rows.count);
-        write_frames(page, &symbols, row->heaviest, true);
-        write_frames(page, &symbols, row->heaviest, false);
-    }
-    symbols_free(&symbols);
-    groups_free(&stacks);
 }
 
 void detail_write_facts(struct detail_page *page)
@@ -246,6 +213,7 @@ void detail_write_facts(struct detail_page *page)
                                              : profile_source_name(op->source));
         put_arguments(page, op);
         put_context(page, op);
+        put_enclosed(page, op);
     } else if (found->kernel) {
         prose_write(page->out, page->style, PROSE_HEADING, "%s  %s", found->kernel->id, found->kernel->name);
         put_text(page, "symbol", found->kernel->symbol == found->kernel->name ? NULL : found->kernel->symbol);

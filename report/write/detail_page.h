@@ -1,4 +1,4 @@
-/* What the two halves of `khook show` share: its tables, and its labelled lines. One thread. */
+/* What the parts of `khook show` share: its tables, its labelled lines and its stacks. One thread. */
 #ifndef KHOOK_REPORT_WRITE_DETAIL_PAGE_H
 #define KHOOK_REPORT_WRITE_DETAIL_PAGE_H
 
@@ -20,6 +20,8 @@ struct detail_page {
     struct buffer line;
 };
 
+/* Writes the line under this label, unless it is empty, and clears it. */
+void detail_put(struct detail_page *page, const char *label);
 void detail_write_facts(struct detail_page *page);
 void detail_write_stacks(struct detail_page *page);
 
