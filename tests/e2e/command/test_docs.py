@@ -10,7 +10,7 @@ from itertools import takewhile
 import pytest
 
 from tests.support import manual, traces
-from tests.support.harness import KHOOK, PROGRAMS, ROOT, run_khook, wait_until
+from tests.support.harness import KHOOK, LIBRARY, PROGRAMS, ROOT, run_khook, wait_until
 
 SERVER = PROGRAMS / "documented_server"
 COMMANDS = [command for page in manual.PAGES for command in manual.commands_in(page)]
@@ -110,6 +110,23 @@ def test_the_pages_that_the_code_names_exist():
     named = {name for source in sources for name in re.findall(r"\bdocs/[\w/-]+\.md", source)}
     assert "docs/reference/recording-format.md" in named
     assert [name for name in named if not (ROOT / name).exists()] == []
+
+
+def test_the_architecture_gives_a_reason_for_each_export_that_is_not_nvidias():
+    symbols = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True)
+    exported = set(re.findall(r" [TWi] (?!cu|nccl)(\w+)", symbols))
+    page = (ROOT / "docs/internals/architecture.md").read_text()
+    section = page.partition("\n## What libkhook.so exports\n")[2].partition("\n## ")[0]
+    first_cells = re.findall(r"^\| (`.*?) \|", section, re.M)
+    assert "dlsym" in exported
+    assert set(re.findall(r"\w+", " ".join(first_cells))) == exported
+
+
+def test_the_files_that_the_architecture_names_exist():
+    page = (ROOT / "docs/internals/architecture.md").read_text()
+    named = set(re.findall(r"`((?:\w+/)+[\w*]+\.(?:[ch]|py|map))`", page))
+    assert "preload/exports.map" in named
+    assert [name for name in named if not any(ROOT.glob(name)) and not any(ROOT.glob(f"collector/{name}"))] == []
 
 
 def test_percentiles_are_as_accurate_as_the_manual_says(khook, tmp_path):
