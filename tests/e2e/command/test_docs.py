@@ -124,7 +124,7 @@ def test_the_architecture_gives_a_reason_for_each_export_that_is_not_nvidias():
 
 def test_the_files_that_the_architecture_names_exist():
     page = (ROOT / "docs/internals/architecture.md").read_text()
-    named = set(re.findall(r"`((?:\w+/)+[\w*]+\.(?:[ch]|py|map))`", page))
+    named = set(re.findall(r"`((?:\w+/)+[\w*]+\.(?:[ch]|py|js|map))`", page.replace("NAME", "*")))
     assert "preload/exports.map" in named
     assert [name for name in named if not any(ROOT.glob(name)) and not any(ROOT.glob(f"collector/{name}"))] == []
 
