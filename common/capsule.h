@@ -68,14 +68,16 @@ struct fatbin_header {
 /* By its first bytes. It stops at the first difference, since text may be shorter than a magic number. */
 static inline enum capsule_image capsule_image_kind(const char *bytes)
 {
-    return strncmp(bytes, "\x50\xed\x55\xba", 4) == 0 ? CAPSULE_FATBIN
-           : strncmp(bytes, "\177ELF", 4) == 0        ? CAPSULE_CUBIN
-                                                      : CAPSULE_PTX;
+    if (strncmp(bytes, "\x50\xed\x55\xba", 4) == 0)
+        return CAPSULE_FATBIN;
+    return strncmp(bytes, "\177ELF", 4) == 0 ? CAPSULE_CUBIN : CAPSULE_PTX;
 }
 
 static inline const char *capsule_image_file(enum capsule_image kind)
 {
-    return kind == CAPSULE_PTX ? "module.ptx" : kind == CAPSULE_CUBIN ? "module.cubin" : "module.fatbin";
+    if (kind == CAPSULE_PTX)
+        return "module.ptx";
+    return kind == CAPSULE_CUBIN ? "module.cubin" : "module.fatbin";
 }
 
 /* CAPSULE_LAUNCH holds this header, the regions, the attributes, the parameters, the argument bytes and the strings,

@@ -7,6 +7,9 @@
 #define KHOOK_COMMON_FORMAT_H
 
 #include "common/hash.h"
+#include "common/numbers.h"
+#include "common/sources.h"
+#include "common/timers.h"
 #include "common/value.h"
 
 #define FORMAT_MAGIC "KHOOKREC"
@@ -39,31 +42,52 @@ static inline uint32_t format_body_check(const void *body, size_t size)
     return (uint32_t)hash_bytes(2, body, size);
 }
 
+/* Definitions are written once. Each type has its own numbers, from 1, and refers only to what lies before it in the
+ * file. A row holds the constant, its number, and the type's share of a recording: how many, and how many bytes.
+ * Numbers have no gaps, so rows are only ever added at the end. */
+#define FORMAT_DEFINITIONS(X)                                                                  \
+    X(STRING, 1, 98304, 14 << 20)   /* bytes, in no promised encoding */                       \
+    X(FACT, 2, 256, 256 << 10)      /* name, a zero byte, value. The last of a name counts. */ \
+    X(NOTICE, 3, 32, 64 << 10)      /* format_notice */                                        \
+    X(DEVICE, 4, 256, 64 << 10)     /* format_device */                                        \
+    X(SIGNATURE, 5, 16384, 2 << 20) /* format_signature */                                     \
+    X(OPERATOR, 6, 81920, 14 << 20) /* format_operator */                                      \
+    X(OUTPUTS, 7, 49152, 3 << 20)   /* format_outputs */                                       \
+    X(RANGE, 8, 65536, 3 << 20)     /* format_range */                                         \
+    X(STACK, 9, 32768, 8 << 20)     /* format_frame[], innermost first */                      \
+    X(KERNEL, 10, 16384, 1 << 20)   /* format_kernel */                                        \
+    X(GRAPH, 11, 8192, 1 << 20)     /* format_graph */                                         \
+    X(SITE, 12, 131072, 12 << 20)   /* format_site */
+
+/* Arrays that are kept in pages. A row holds the constant, its number, its element, and the size that the element had
+ * when the type was first released, which never changes: a reader takes any element that is at least so long. */
+#define FORMAT_PAGES(X)                                                                  \
+    X(TOTALS, 65, struct format_totals, 88)         /* an element's index is its site */ \
+    X(HISTOGRAMS, 66, struct format_histogram, 264) /* in no order */                    \
+    X(VARIES, 67, struct format_varies, 32)         /* in no order */                    \
+    X(BUSY, 68, struct format_busy, 4144)           /* an element's index is its device's */
+
+/* The state and the pages are rewritten in place. Each (type, key) has up to two copies, and a write replaces the
+ * older. A reader takes the whole state with the highest epoch, and of each page the whole copy with the highest epoch
+ * not above it. The timeline is a ring: one copy per key, rewritten when the ring comes round. */
+// clang-format off
 enum format_type {
-    /* Written once. Each type has its own numbers, from 1, and refers only to what lies before it in the file. */
-    FORMAT_STRING = 1,    /* bytes, in no promised encoding */
-    FORMAT_FACT = 2,      /* name, a zero byte, value. The last one of a name counts. */
-    FORMAT_NOTICE = 3,    /* format_notice */
-    FORMAT_DEVICE = 4,    /* format_device */
-    FORMAT_SIGNATURE = 5, /* format_signature */
-    FORMAT_OPERATOR = 6,  /* format_operator */
-    FORMAT_OUTPUTS = 7,   /* format_outputs */
-    FORMAT_RANGE = 8,     /* format_range */
-    FORMAT_STACK = 9,     /* format_frame[], innermost first */
-    FORMAT_KERNEL = 10,   /* format_kernel */
-    FORMAT_GRAPH = 11,    /* format_graph */
-    FORMAT_SITE = 12,     /* format_site */
-
-    /* Rewritten in place. Each (type, key) has up to two copies, and a write replaces the older. A reader takes the
-     * whole state with the highest epoch, and of each page the whole copy with the highest epoch not above it. */
-    FORMAT_STATE = 64,      /* format_state */
-    FORMAT_TOTALS = 65,     /* a page of format_totals; an element's index is its site */
-    FORMAT_HISTOGRAMS = 66, /* a page of format_histogram */
-    FORMAT_VARIES = 67,     /* a page of format_varies */
-    FORMAT_BUSY = 68,       /* a page of format_busy; an element's index is its device's */
-
-    /* The ring: one copy per key, rewritten when the ring comes round. */
+#define X(constant, number, ...) FORMAT_##constant = (number),
+    FORMAT_DEFINITIONS(X)
+    FORMAT_AFTER_DEFINITIONS,
+    FORMAT_LAST_DEFINITION = FORMAT_AFTER_DEFINITIONS - 1,
+    FORMAT_STATE = 64, /* format_state */
+    FORMAT_PAGES(X)
     FORMAT_TIMELINE = 96 /* format_timeline */
+#undef X
+};
+// clang-format on
+
+/* FORMAT_MOST_KERNEL and the like. */
+enum {
+#define X(constant, number, count, bytes) FORMAT_MOST_##constant = (count),
+    FORMAT_DEFINITIONS(X)
+#undef X
 };
 
 /* Facts: host, boot_id, pid_namespace, pid, boot_ns (CLOCK_BOOTTIME at a moment when the process was alive), start_ns,
@@ -80,22 +104,20 @@ struct format_notice {
 
 struct format_device {
     uint32_t index; /* as the process sees it */
-    uint32_t name;  /* string */
+    enum string_number name;
     uint8_t uuid[16];
     uint64_t memory_bytes;
     uint32_t major, minor, multiprocessors, l2_bytes;
 };
 
-enum format_source { SOURCE_KERNEL, SOURCE_TORCH, SOURCE_TRITON, SOURCE_CUBLAS, SOURCE_CUDNN, SOURCE_NCCL };
-
 struct format_signature {
-    uint32_t source;   /* enum format_source */
-    uint32_t name;     /* string; for SOURCE_KERNEL the kernel's mangled name */
-    uint32_t overload; /* string */
+    uint32_t source;         /* enum format_source */
+    enum string_number name; /* for SOURCE_KERNEL the kernel's mangled name */
+    enum string_number overload;
     uint16_t argument_count, note_count;
     /* The arguments' names, then a name and a value for each note (Triton's file, line, num_warps, ...). Arguments
      * past the named ones are called by their position. */
-    uint32_t strings[];
+    enum string_number strings[];
 };
 
 enum format_operator_flag {
@@ -106,32 +128,32 @@ enum format_operator_flag {
 /* One distinct call. Under SOURCE_KERNEL there is a value per parameter: a VALUE_RAW, a VALUE_POINTER, or for a
  * parameter of more than 8 bytes a list of them, 8 bytes each. */
 struct format_operator {
-    uint32_t signature;
-    uint32_t parent; /* the operator around this one */
-    uint32_t place;  /* shared by the calls that differ only in words that may vary; see format_varies */
+    enum signature_number signature;
+    enum operator_number parent; /* the operator around this one */
+    uint32_t place;              /* shared by the calls that differ only in words that may vary; see format_varies */
     uint32_t flags;
     uint64_t words[]; /* values, to the end of the body */
 };
 
 struct format_outputs {
-    uint32_t op, unused;
+    enum operator_number op;
+    uint32_t unused;
     uint64_t words[];
 };
 
 struct format_range {
-    uint32_t parent; /* range */
-    uint32_t name;   /* string */
-    uint32_t domain; /* string */
+    enum range_number parent;
+    enum string_number name, domain;
 };
 
 struct format_frame {
-    uint32_t file;     /* string: the Python file, or the path of the native module */
-    uint32_t function; /* string: the Python function, or the module's build id in hex */
-    uint64_t position; /* the Python line, or the return address less the module's load bias */
+    enum string_number file;     /* the Python file, or the path of the native module */
+    enum string_number function; /* the Python function, or the module's build id in hex */
+    uint64_t position;           /* the Python line, or the return address less the module's load bias */
 };
 
 struct format_kernel {
-    uint32_t name;                     /* string, mangled; 0 when the driver could not tell */
+    enum string_number name;           /* mangled; 0 when the driver could not tell */
     uint32_t registers, static_shared; /* FORMAT_UNKNOWN when not known */
 };
 
@@ -178,15 +200,14 @@ struct format_site {
     uint16_t block[3];
     uint16_t cluster[3]; /* zeros when there is none */
     uint32_t dynamic_shared;
-    uint32_t op;      /* the innermost framework operator, else the outermost library call, else the raw arguments */
-    uint32_t library; /* the innermost library call below `op`; its parents lead up to `op` */
-    uint32_t range;   /* in a graph's node, only the ranges opened after the capture began */
-    uint32_t graph;   /* the graph that this is a node of, or the launch of */
-    uint32_t native_stack, python_stack;
+    /* The innermost framework operator, else the outermost library call, else the raw arguments. */
+    enum operator_number op;
+    enum operator_number library; /* the innermost library call below `op`; its parents lead up to `op` */
+    enum range_number range;      /* in a graph's node, only the ranges opened after the capture began */
+    enum graph_number graph;      /* the graph that this is a node of, or the launch of */
+    enum stack_number native_stack, python_stack;
     uint32_t unused;
 };
-
-enum format_timer { TIMER_NONE, TIMER_CUPTI, TIMER_EVENTS };
 
 struct format_state {
     uint64_t time;           /* of this write */
@@ -248,7 +269,8 @@ struct format_totals {
 #define FORMAT_HISTOGRAM_WIDTH 32
 
 struct format_histogram {
-    uint32_t site, first_bucket;
+    enum site_number site;
+    uint32_t first_bucket;
     uint64_t counts[FORMAT_HISTOGRAM_WIDTH];
 };
 
@@ -274,11 +296,13 @@ struct format_execution {
     uint64_t start, end;
     uint64_t host;  /* when it was launched; 0 if unknown */
     uint64_t bytes; /* copies */
-    uint32_t site;
+    enum site_number site;
     uint32_t thread;      /* the launching thread's id; 0 if unknown */
     uint32_t stream;      /* GPU work */
     uint32_t correlation; /* shared by the nodes of one graph launch; 0 if unknown */
 };
+
+#define FORMAT_FIRST_EXECUTION_SIZE 48 /* as in FORMAT_PAGES */
 
 struct format_timeline {
     uint64_t first; /* how many entries were offered before these; they come in order of arrival, not of time */

@@ -156,7 +156,9 @@ bool job_folder(const struct job *job, const char *out, const char *name, char *
     if (base < 0 || (size_t)base + 16 + NAME_MAX >= size)
         return false;
     for (unsigned number = 1;; number++) {
-        int length = base + (number > 1 ? snprintf(path + base, size - (size_t)base, "-%u", number) : 0);
+        int length = base;
+        if (number > 1)
+            length += snprintf(path + base, size - (size_t)base, "-%u", number);
         snprintf(path + length, size - (size_t)length, "/" JOB_FINISHED);
         bool finished = access(path, F_OK) == 0;
         path[length] = '\0';

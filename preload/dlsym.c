@@ -2,6 +2,7 @@
 #include <dlfcn.h>
 
 #include "collector/base/loader.h"
+#include "common/sources.h"
 #include "preload/hook.h"
 #include "preload/libraries/libraries.h"
 
@@ -50,15 +51,33 @@ static void *find_wrapper(void *handle, const char *name, const void *caller)
 }
 
 /* Sanitizers look up libc's functions before their own versions work, so other names must pass without calling any. */
-__attribute__((no_sanitize("address", "thread"))) struct decision lookup_decide(void *handle, const char *name,
-                                                                                const void *caller)
+#define BARE __attribute__((no_sanitize("address", "thread")))
+
+BARE static bool begins_with(const char *name, const char *prefix)
+{
+    while (*prefix && *prefix == *name)
+        prefix++, name++;
+    return !*prefix;
+}
+
+BARE static bool may_be_wrapped(const char *name)
+{
+#define X(constant, source_name, prefix, is_framework) prefix,
+    static const char *const prefixes[] = {SOURCES(X)};
+#undef X
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (prefixes[i] && begins_with(name, prefixes[i]))
+            return true;
+    /* The driver's own. */
+    return begins_with(name, "cu") && name[2] >= 'A' && name[2] <= 'Z';
+}
+
+BARE struct decision lookup_decide(void *handle, const char *name, const void *caller)
 {
     loader_lookup next = loader_next_dlsym();
-    bool may_be_ours = name && ((name[0] == 'c' && name[1] == 'u' && name[2] != 's') ||
-                                (name[0] == 'n' && name[1] == 'c' && name[2] == 'c'));
     /* Whoever asks for the next definition is a hook itself, and would call khook's a second time. */
     void *wrapper = NULL;
-    if (may_be_ours && handle != RTLD_NEXT)
+    if (name && handle != RTLD_NEXT && may_be_wrapped(name))
         wrapper = find_wrapper(handle, name, caller);
     return (struct decision){wrapper, wrapper ? NULL : next};
 }

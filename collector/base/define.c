@@ -15,19 +15,10 @@
 static const struct share {
     uint32_t count, bytes;
 } shares[] = {
-    [FORMAT_STRING] = {98304, 14 << 20},
-    [FORMAT_FACT] = {256, 256 << 10},
-    [FORMAT_NOTICE] = {LIMIT_NOTICES, 64 << 10},
-    [FORMAT_DEVICE] = {256, 64 << 10},
-    [FORMAT_SIGNATURE] = {16384, 2 << 20},
-    [FORMAT_OPERATOR] = {LIMIT_OPERATORS, 14 << 20},
-    [FORMAT_OUTPUTS] = {49152, 3 << 20},
-    [FORMAT_RANGE] = {65536, 3 << 20},
-    [FORMAT_STACK] = {32768, 8 << 20},
-    [FORMAT_KERNEL] = {LIMIT_KERNELS, 1 << 20},
-    [FORMAT_GRAPH] = {8192, 1 << 20},
-    [FORMAT_SITE] = {LIMIT_SITES, 12 << 20},
-    [DEFINE_PLACE] = {LIMIT_PLACES, 1},
+#define X(constant, number, count, bytes) [number] = {count, bytes},
+    FORMAT_DEFINITIONS(X)
+#undef X
+        [DEFINE_PLACE] = {LIMIT_PLACES, 1},
 };
 #define TYPES (sizeof shares / sizeof *shares)
 
@@ -182,7 +173,7 @@ uint32_t define_body(enum format_type type, const void *body, size_t size)
     return number ? number : define_add(type, key, &(struct iovec){(void *)body, size}, 1, NULL);
 }
 
-uint32_t define_string(const char *text)
+enum string_number define_string(const char *text)
 {
     return text && *text ? define_body(FORMAT_STRING, text, strlen(text)) : 0;
 }

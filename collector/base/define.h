@@ -10,7 +10,7 @@
 #include "common/format.h"
 
 /* A type that is numbered like the others, but never written. */
-#define DEFINE_PLACE ((enum format_type)13)
+#define DEFINE_PLACE FORMAT_AFTER_DEFINITIONS
 
 /* The number that was defined under this key, or 0. */
 uint32_t define_find(enum format_type type, uint64_t key);
@@ -23,7 +23,7 @@ uint32_t define_add(enum format_type type, uint64_t key, const struct iovec *par
 uint32_t define_body(enum format_type type, const void *body, size_t size);
 
 /* 0 for NULL, for an empty string, and when there is no room. */
-uint32_t define_string(const char *text);
+enum string_number define_string(const char *text);
 
 /* One of the facts that common/format.h lists. */
 void define_fact(const char *name, const char *value);

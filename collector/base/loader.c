@@ -19,8 +19,11 @@ __attribute__((no_sanitize("address", "thread"))) loader_lookup loader_next_dlsy
     for (size_t i = 0; !found && i < sizeof versions / sizeof *versions; i++)
         found = (loader_lookup)dlvsym(RTLD_NEXT, "dlsym", versions[i]);
     /* dlvsym() passes over a later preload that defines dlsym without a version. */
-    loader_lookup later = found ? (loader_lookup)found(RTLD_NEXT, "dlsym") : NULL;
-    return next = later ? later : found;
+    loader_lookup later = NULL;
+    if (found)
+        later = (loader_lookup)found(RTLD_NEXT, "dlsym");
+    next = later ? later : found;
+    return next;
 }
 
 __attribute__((no_sanitize("address", "thread"), noinline)) void *loader_dlsym(void *handle, const char *name)

@@ -45,7 +45,11 @@ void notice_keep_stderr(void)
 
 int notice_stderr(struct stat *status)
 {
-    return is_safe(STDERR_FILENO, status) ? STDERR_FILENO : is_safe(kept_stderr, status) ? kept_stderr : -1;
+    if (is_safe(STDERR_FILENO, status))
+        return STDERR_FILENO;
+    if (is_safe(kept_stderr, status))
+        return kept_stderr;
+    return -1;
 }
 
 void notice_tell(const char *format, ...)
@@ -82,7 +86,9 @@ void notice_print(void)
     for (size_t i = 1; i <= LIMIT_NOTICES; i++) {
         struct stat status;
         char line[LINE_SIZE + 16];
-        int descriptor = lines[i].waiting ? notice_stderr(&status) : -1;
+        if (!lines[i].waiting)
+            continue;
+        int descriptor = notice_stderr(&status);
         if (descriptor < 0 || !has_room(descriptor) || !atomic_exchange(&lines[i].waiting, false))
             continue;
         int length = snprintf(line, sizeof line, "khook: %s\n", lines[i].text);

@@ -41,7 +41,7 @@ void state_load_settings(void (*complain)(const char *line))
 
 bool state_times_nodes(void)
 {
-    return state_timer() == TIMER_CUPTI && state_settings()->graphs != GRAPHS_WHOLE;
+    return timer_traces(state_timer()) && state_settings()->graphs != GRAPHS_WHOLE;
 }
 
 void state_listen(void (*changed)(bool describing))

@@ -135,7 +135,11 @@ static void *search_for_library(void)
 bool cupti_open(char *why, size_t size)
 {
     const char *wanted = state_settings()->cupti;
-    void *handle = *wanted ? dlopen(wanted, RTLD_LAZY | RTLD_LOCAL) : search_for_library();
+    void *handle = NULL;
+    if (*wanted)
+        handle = dlopen(wanted, RTLD_LAZY | RTLD_LOCAL);
+    else
+        handle = search_for_library();
     if (!handle) {
         if (*wanted)
             snprintf(why, size, "KHOOK_CUPTI cannot be loaded: %s", dlerror());
@@ -150,7 +154,9 @@ bool cupti_open(char *why, size_t size)
     CUPTI_CALLS(X)
 #undef X
     struct link_map *module = NULL;
-    const char *path = dlinfo(handle, RTLD_DI_LINKMAP, &module) == 0 ? module->l_name : wanted;
+    const char *path = wanted;
+    if (dlinfo(handle, RTLD_DI_LINKMAP, &module) == 0)
+        path = module->l_name;
     if (missing) {
         snprintf(why, size, "%s is not a usable CUPTI: it lacks %s", path, missing);
         return false;
@@ -164,7 +170,8 @@ bool cupti_open(char *why, size_t size)
 const char *cupti_error(CUptiResult result)
 {
     const char *text = NULL;
-    return cupti.cuptiGetResultString(result, &text) == CUPTI_SUCCESS && text ? text : "an unknown error";
+    bool known = cupti.cuptiGetResultString(result, &text) == CUPTI_SUCCESS && text;
+    return known ? text : "an unknown error";
 }
 
 bool cupti_node_number(CUgraphNode node, uint32_t *number)

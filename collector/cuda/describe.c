@@ -53,7 +53,10 @@ void describe_copy(struct format_site *site, struct copy_end to_end, struct copy
     struct memory to = locate(to_end), from = locate(from_end);
     site->kind = SITE_COPY;
     if (to.on_host || from.on_host) {
-        site->what = !to.on_host ? COPY_HTOD : from.on_host ? COPY_HTOH : COPY_DTOH;
+        if (to.on_host && from.on_host)
+            site->what = COPY_HTOH;
+        else
+            site->what = to.on_host ? COPY_DTOH : COPY_HTOD;
         site->flags |= (to.on_host && !to.pinned) || (from.on_host && !from.pinned) ? SITE_PAGEABLE : SITE_PINNED;
     } else {
         site->what = to.device >= 0 && from.device >= 0 && to.device != from.device ? COPY_PTOP : COPY_DTOD;

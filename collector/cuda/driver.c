@@ -28,14 +28,16 @@ void driver_open(void)
 uint8_t driver_current_device(void)
 {
     CUdevice device = 0;
-    return DRIVER(cuCtxGetDevice, &device) || device < 0 || device >= LIMIT_DEVICES ? FORMAT_NO_DEVICE
-                                                                                    : (uint8_t)device;
+    if (DRIVER(cuCtxGetDevice, &device) || device < 0 || device >= LIMIT_DEVICES)
+        return FORMAT_NO_DEVICE;
+    return (uint8_t)device;
 }
 
 static uint32_t attribute(CUdevice device, CUdevice_attribute which)
 {
     int value = 0;
-    return DRIVER(cuDeviceGetAttribute, &value, which, device) ? 0 : (uint32_t)value;
+    CUresult status = DRIVER(cuDeviceGetAttribute, &value, which, device);
+    return status ? 0 : (uint32_t)value;
 }
 
 void driver_define_device(unsigned index)

@@ -56,7 +56,13 @@ extern struct driver {
 } driver;
 
 /* Calls one that may be missing. */
-#define DRIVER(name, ...) (driver.name ? driver.name(__VA_ARGS__) : CUDA_ERROR_NOT_SUPPORTED)
+#define DRIVER(name, ...)                                     \
+    ({                                                        \
+        CUresult status_of_##name = CUDA_ERROR_NOT_SUPPORTED; \
+        if (driver.name)                                      \
+            status_of_##name = driver.name(__VA_ARGS__);      \
+        status_of_##name;                                     \
+    })
 
 /* The driver that the program has loaded, or NULL. khook never loads it. */
 void *driver_handle(void);

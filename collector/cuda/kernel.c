@@ -25,16 +25,16 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint32_t kernel_count = 1;
 static struct map by_content, noted_names;
 
-uint32_t kernel_define(uint32_t name, uint32_t registers, uint32_t static_shared)
+enum kernel_number kernel_define(enum string_number name, uint32_t registers, uint32_t static_shared)
 {
     struct format_kernel body = {name, registers, static_shared};
-    uint32_t number = define_body(FORMAT_KERNEL, &body, sizeof body);
+    enum kernel_number number = define_body(FORMAT_KERNEL, &body, sizeof body);
     if (number)
         names[number] = name;
     return number;
 }
 
-uint32_t kernel_name(uint32_t number)
+enum string_number kernel_name(enum kernel_number number)
 {
     return atomic_load_explicit(&names[number], memory_order_relaxed);
 }
@@ -42,16 +42,22 @@ uint32_t kernel_name(uint32_t number)
 static uint32_t attribute(CUfunction function, bool is_kernel, CUfunction_attribute which, uint8_t device)
 {
     int value = 0;
-    CUresult status = is_kernel ? DRIVER(cuKernelGetAttribute, &value, which, (CUkernel)function, device)
-                                : DRIVER(cuFuncGetAttribute, &value, which, function);
+    CUresult status = CUDA_SUCCESS;
+    if (is_kernel)
+        status = DRIVER(cuKernelGetAttribute, &value, which, (CUkernel)function, device);
+    else
+        status = DRIVER(cuFuncGetAttribute, &value, which, function);
     return status ? FORMAT_UNKNOWN : (uint32_t)value;
 }
 
 static void ask_parameters(CUfunction function, bool is_kernel, struct kernel *kernel)
 {
     for (size_t i = 0, offset = 0, size = 0; i < MAX_PARAMETERS; i++) {
-        CUresult status = is_kernel ? DRIVER(cuKernelGetParamInfo, (CUkernel)function, i, &offset, &size)
-                                    : DRIVER(cuFuncGetParamInfo, function, i, &offset, &size);
+        CUresult status = CUDA_SUCCESS;
+        if (is_kernel)
+            status = DRIVER(cuKernelGetParamInfo, (CUkernel)function, i, &offset, &size);
+        else
+            status = DRIVER(cuFuncGetParamInfo, function, i, &offset, &size);
         if (status || offset + size > UINT16_MAX) {
             /* Before 13.2 the only way to learn the count is to ask for one too many. */
             kernel->has_parameters = status == CUDA_ERROR_INVALID_VALUE;
@@ -63,10 +69,10 @@ static void ask_parameters(CUfunction function, bool is_kernel, struct kernel *k
     }
 }
 
-static uint32_t noted_name(const void *handle)
+static enum string_number noted_name(const void *handle)
 {
     pthread_mutex_lock(&lock);
-    uint32_t name = (uint32_t)(uintptr_t)map_get(&noted_names, (uintptr_t)handle);
+    enum string_number name = (uint32_t)(uintptr_t)map_get(&noted_names, (uintptr_t)handle);
     pthread_mutex_unlock(&lock);
     return name;
 }
@@ -76,9 +82,15 @@ static void ask_driver(CUfunction function, uint8_t device, struct kernel *kerne
     const char *name = NULL;
     /* Each family of queries refuses the other's handles, which is how the two are told apart. */
     bool is_kernel = attribute(function, false, CU_FUNC_ATTRIBUTE_NUM_REGS, device) == FORMAT_UNKNOWN;
-    if (is_kernel ? DRIVER(cuKernelGetName, &name, (CUkernel)function) : DRIVER(cuFuncGetName, &name, function))
-        name = NULL;
-    kernel->name = name ? define_string(name) : noted_name(function);
+    CUresult status = CUDA_SUCCESS;
+    if (is_kernel)
+        status = DRIVER(cuKernelGetName, &name, (CUkernel)function);
+    else
+        status = DRIVER(cuFuncGetName, &name, function);
+    if (!status && name)
+        kernel->name = define_string(name);
+    else
+        kernel->name = noted_name(function);
     kernel->number = kernel_define(kernel->name, attribute(function, is_kernel, CU_FUNC_ATTRIBUTE_NUM_REGS, device),
                                    attribute(function, is_kernel, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, device));
     if (!state_settings()->shapes || !kernel->name)
@@ -129,7 +141,7 @@ const struct kernel *kernel_find(CUfunction function, uint8_t device)
     return word & INDEX_MASK ? kernels[word & INDEX_MASK] : &unknown;
 }
 
-static void note(const void *handle, uint32_t name)
+static void note(const void *handle, enum string_number name)
 {
     pthread_mutex_lock(&lock);
     if (name && (noted_names.count < 4 * LIMIT_KERNELS || map_get(&noted_names, (uintptr_t)handle)))

@@ -5,12 +5,13 @@
 #include <stdatomic.h>
 
 #include "collector/cuda/driver.h"
+#include "common/numbers.h"
 
 /* Never freed, and shared by all handles that look alike. */
 struct kernel {
-    uint32_t number; /* FORMAT_KERNEL */
-    uint32_t name;   /* string; 0 if unknown */
-    uint32_t signature;
+    enum kernel_number number;
+    enum string_number name; /* 0 if unknown */
+    enum signature_number signature;
     bool has_parameters; /* whether the driver told their sizes */
     uint16_t parameter_count;
     struct {
@@ -31,7 +32,7 @@ void kernel_forget_handles(void);
 uint32_t kernel_handle_epoch(void);
 
 /* A FORMAT_KERNEL number, and the way back from it to the name. */
-uint32_t kernel_define(uint32_t name, uint32_t registers, uint32_t static_shared);
-uint32_t kernel_name(uint32_t number);
+enum kernel_number kernel_define(enum string_number name, uint32_t registers, uint32_t static_shared);
+enum string_number kernel_name(enum kernel_number number);
 
 #endif

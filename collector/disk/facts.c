@@ -72,9 +72,11 @@ static void define_identity(void)
     struct stat namespace;
     struct timespec now;
     int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
-    ssize_t length = file < 0 ? -1 : read(file, text, 36);
-    if (file >= 0)
+    ssize_t length = -1;
+    if (file >= 0) {
+        length = read(file, text, 36);
         close(file);
+    }
     if (length > 0) {
         text[length] = '\0';
         define_fact("boot_id", text);
@@ -95,6 +97,7 @@ static void define_identity(void)
 
 static void define_settings(const struct job *job)
 {
+    static const char *const stacks[] = {[STACKS_FIRST] = "first", [STACKS_ALL] = "all", [STACKS_OFF] = "off"};
     const struct settings *settings = state_settings();
     char text[2 * PATH_MAX + 2];
     job_print(job, text, sizeof text);
@@ -103,7 +106,7 @@ static void define_settings(const struct job *job)
         define_fact("command", job->command);
     define_fact("graphs", settings->graphs == GRAPHS_WHOLE ? "whole" : "nodes");
     define_fact("shapes", settings->shapes ? "on" : "off");
-    define_fact("stacks", settings->stacks == STACKS_OFF ? "off" : settings->stacks == STACKS_ALL ? "all" : "first");
+    define_fact("stacks", stacks[settings->stacks]);
     snprintf(text, sizeof text, "%s/%s", job->cwd, settings->rules);
     if (*settings->rules)
         define_fact("rules", settings->rules[0] == '/' ? settings->rules : text);

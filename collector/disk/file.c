@@ -62,7 +62,8 @@ bool file_create(const char *folder)
 {
     snprintf(path, sizeof path, "%s/%s-%d-%" PRIu64 FORMAT_SUFFIX, folder, facts_host(), (int)getpid(),
              clock_now() / 1000000);
-    descriptor = make_folders(folder) ? open_high(O_CREAT | O_EXCL) : -1;
+    if (make_folders(folder))
+        descriptor = open_high(O_CREAT | O_EXCL);
     if (descriptor < 0 || fstat(descriptor, &identity) != 0) {
         notice_tell("not recording: cannot write to %s: %m; set KHOOK_OUT to a writable folder", folder);
         return false;

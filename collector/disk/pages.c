@@ -5,8 +5,6 @@
 #include "collector/base/memory.h"
 #include "collector/disk/file.h"
 
-#define MAX_ARRAYS 4
-
 struct page {
     uint64_t offset; /* of its two copies, which lie side by side; 0 before the first write */
     uint32_t check;  /* of the copy that was written last */
@@ -14,8 +12,7 @@ struct page {
     bool staged; /* in the snapshot, until that is committed */
 };
 
-static struct pages *arrays[MAX_ARRAYS];
-static int array_count;
+static struct pages *arrays, **arrays_end = &arrays;
 static char *snapshot; /* mapped: it can be large, and malloc() would keep it for good */
 static size_t snapshot_size;
 
@@ -34,32 +31,36 @@ bool pages_start(struct pages *pages)
     pages->elements = memory_map((size_t)page_count(pages) * pages->element_size << pages->shift);
     pages->dirty = calloc(page_count(pages), sizeof *pages->dirty);
     pages->pages = calloc(page_count(pages), sizeof *pages->pages);
-    if (!pages->elements || !pages->dirty || !pages->pages || array_count == MAX_ARRAYS)
+    if (!pages->elements || !pages->dirty || !pages->pages)
         return false;
-    arrays[array_count++] = pages;
+    *arrays_end = pages;
+    arrays_end = &pages->next;
     return true;
 }
 
 bool pages_snapshot(void)
 {
+    for (struct pages *array = arrays; array; array = array->next)
+        if (array->update)
+            array->update();
     size_t size = 1;
-    for (struct pages **array = arrays; array < arrays + array_count; array++) {
-        for (uint32_t i = 0; i < page_count(*array); i++) {
-            (*array)->pages[i].staged |= (*array)->dirty[i];
-            (*array)->dirty[i] = false;
-            size += (*array)->pages[i].staged ? record_size(*array) : 0;
+    for (struct pages *array = arrays; array; array = array->next) {
+        for (uint32_t i = 0; i < page_count(array); i++) {
+            array->pages[i].staged |= array->dirty[i];
+            array->dirty[i] = false;
+            size += array->pages[i].staged ? record_size(array) : 0;
         }
     }
     char *at = snapshot = memory_map(size);
     snapshot_size = size;
-    for (struct pages **array = arrays; at && array < arrays + array_count; array++) {
-        for (uint32_t i = 0, count = 1U << (*array)->shift; i < page_count(*array); i++) {
-            if (!(*array)->pages[i].staged)
+    for (struct pages *array = arrays; at && array; array = array->next) {
+        for (uint32_t i = 0, count = 1U << array->shift; i < page_count(array); i++) {
+            if (!array->pages[i].staged)
                 continue;
             struct format_page *page = (void *)(at + sizeof(struct format_record));
-            *page = (struct format_page){(*array)->element_size, count};
-            memcpy(page + 1, pages_read(*array, i * count), (size_t)count * page->element_size);
-            at += record_size(*array);
+            *page = (struct format_page){array->element_size, count};
+            memcpy(page + 1, pages_read(array, i * count), (size_t)count * page->element_size);
+            at += record_size(array);
         }
     }
     return at;
@@ -78,12 +79,12 @@ bool pages_write(uint32_t epoch, uint64_t *digest)
 {
     char *at = snapshot;
     *digest = 0;
-    for (struct pages **array = arrays; array < arrays + array_count; array++) {
-        size_t size = record_size(*array);
-        for (uint32_t i = 0; i < page_count(*array); i++) {
-            struct page *page = &(*array)->pages[i];
+    for (struct pages *array = arrays; array; array = array->next) {
+        size_t size = record_size(array);
+        for (uint32_t i = 0; i < page_count(array); i++) {
+            struct page *page = &array->pages[i];
             if (page->staged) {
-                file_seal((void *)at, (*array)->type, i, epoch, size - sizeof(struct format_record));
+                file_seal((void *)at, array->type, i, epoch, size - sizeof(struct format_record));
                 if (!write_page(page, (void *)at, size))
                     return false;
                 at += size;
@@ -96,8 +97,8 @@ bool pages_write(uint32_t epoch, uint64_t *digest)
 
 void pages_commit(void)
 {
-    for (struct pages **array = arrays; array < arrays + array_count; array++) {
-        for (struct page *page = (*array)->pages; page < (*array)->pages + page_count(*array); page++) {
+    for (struct pages *array = arrays; array; array = array->next) {
+        for (struct page *page = array->pages; page < array->pages + page_count(array); page++) {
             page->current ^= page->staged;
             page->staged = false;
         }

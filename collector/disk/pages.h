@@ -10,7 +10,11 @@
 struct pages {
     enum format_type type;
     uint32_t element_size, capacity;
-    uint32_t shift; /* a page holds 1 << shift elements */
+    uint32_t shift;       /* a page holds 1 << shift elements */
+    void (*update)(void); /* brings the elements up to date before each snapshot; may be NULL */
+
+    /* Set by pages_start(). */
+    struct pages *next;
     char *elements;
     bool *dirty;
     struct page *pages;

@@ -40,7 +40,9 @@ const char *arguments_find_buffer(void **extra, size_t *size)
 static int find_parts(const struct kernel *kernel, void **parameters, void **extra, struct part *parts)
 {
     size_t size = 0;
-    const char *buffer = parameters ? NULL : arguments_find_buffer(extra, &size);
+    const char *buffer = NULL;
+    if (!parameters)
+        buffer = arguments_find_buffer(extra, &size);
     if (!kernel->has_parameters) {
         parts[0] = (struct part){buffer, size};
         return buffer && size ? 1 : -1;
@@ -49,7 +51,9 @@ static int find_parts(const struct kernel *kernel, void **parameters, void **ext
     for (int i = 0; i < count; i++) {
         size_t offset = kernel->parameters[i].offset;
         parts[i].size = kernel->parameters[i].size;
-        parts[i].bytes = parameters ? parameters[i] : buffer && offset + parts[i].size <= size ? buffer + offset : NULL;
+        parts[i].bytes = parameters ? parameters[i] : NULL;
+        if (buffer && offset + parts[i].size <= size)
+            parts[i].bytes = buffer + offset;
         if (!parts[i].bytes)
             return -1;
     }
@@ -89,7 +93,7 @@ static size_t kept_size(const struct part *part)
     return part->size < MAX_STRUCT_BYTES ? part->size : MAX_STRUCT_BYTES;
 }
 
-static uint32_t intern(const struct kernel *kernel, const struct part *parts, int count)
+static enum operator_number intern(const struct kernel *kernel, const struct part *parts, int count)
 {
     /* A value takes at least 3 words for every 2 that may vary, so all of those that fit here can. */
     uint64_t words[OPERATOR_MAX_VARIABLES * 3 / 2];
@@ -106,7 +110,10 @@ static uint32_t intern(const struct kernel *kernel, const struct part *parts, in
         values_list_end(&values, list, size < parts[i].size);
     }
     struct format_operator call = {.signature = kernel->signature};
-    call.flags = count < 0 ? OPERATOR_NAME_ONLY : values.cut || count < kernel->parameter_count ? OPERATOR_CUT : 0;
+    if (count < 0)
+        call.flags = OPERATOR_NAME_ONLY;
+    else if (values.cut || count < kernel->parameter_count)
+        call.flags = OPERATOR_CUT;
     return operator_intern(&call, words, (size_t)(values.at - words));
 }
 
@@ -136,10 +143,13 @@ static uint64_t key_of(const struct kernel *kernel, void **parameters, void **ex
     }
     size_t size = 0;
     const char *buffer = arguments_find_buffer(extra, &size);
-    return buffer ? hash_bytes(salt, buffer, size < MAX_BUFFER_BYTES ? size : MAX_BUFFER_BYTES) : key;
+    if (!buffer)
+        return key;
+    return hash_bytes(salt, buffer, size < MAX_BUFFER_BYTES ? size : MAX_BUFFER_BYTES);
 }
 
-static __attribute__((noinline)) uint32_t describe(const struct kernel *kernel, void **parameters, void **extra)
+static __attribute__((noinline)) enum operator_number describe(const struct kernel *kernel, void **parameters,
+                                                               void **extra)
 {
     struct part parts[MAX_PARTS];
     return intern(kernel, parts, find_parts(kernel, parameters, extra, parts));
@@ -147,7 +157,9 @@ static __attribute__((noinline)) uint32_t describe(const struct kernel *kernel, 
 
 void arguments_fill(struct format_site *site, const struct kernel *kernel, void **parameters, void **extra)
 {
-    struct thread *thread = kernel->signature ? queue_thread() : NULL;
+    if (!kernel->signature)
+        return;
+    struct thread *thread = queue_thread();
     if (!thread)
         return;
     uint64_t key = key_of(kernel, parameters, extra);

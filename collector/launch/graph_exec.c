@@ -21,7 +21,8 @@ struct node {
 
 struct exec {
     CUgraph source; /* while it exists, and its nodes' handles are the `top` of those here */
-    uint32_t graph, generation;
+    enum graph_number graph;
+    enum generation_number generation;
     bool changed; /* since the generation was made */
     uint32_t count, cursor;
     struct node *nodes;
@@ -63,7 +64,9 @@ static bool add_to_draft(void *context, CUgraphNode top, bool nested, const stru
 /* What a record alone would say of the node. */
 static struct format_site without_shape(struct format_site site)
 {
-    site.op = site.library = site.range = site.native_stack = site.python_stack = 0;
+    site.op = site.library = NO_OPERATOR;
+    site.range = NO_RANGE;
+    site.native_stack = site.python_stack = NO_STACK;
     site.flags &= ~SITE_STARTS_CALL;
     return site;
 }
@@ -92,14 +95,14 @@ static void drop_uncertain_shapes(struct draft *draft)
     map_free(&first_alike);
 }
 
-static uint32_t intern_node(struct format_site site, uint32_t graph)
+static enum site_number intern_node(struct format_site site, enum graph_number graph)
 {
     site.graph = graph;
     return site_intern(&site, SITE_NO_STACKS);
 }
 
 /* Frees the draft's list, and returns the one to keep. */
-static struct node *finish_draft(struct draft *draft, uint32_t graph)
+static struct node *finish_draft(struct draft *draft, enum graph_number graph)
 {
     struct node *nodes = malloc(((size_t)draft->count + 1) * sizeof *nodes);
     drop_uncertain_shapes(draft);
@@ -111,7 +114,7 @@ static struct node *finish_draft(struct draft *draft, uint32_t graph)
     return nodes;
 }
 
-static uint32_t define_graph(const struct draft *draft)
+static enum graph_number define_graph(const struct draft *draft)
 {
     struct format_graph body = {draft->count};
     uint64_t key = 0;
@@ -333,7 +336,7 @@ void graph_exec_enable_node(CUgraphExec handle, CUgraphNode top, bool enabled)
     pthread_mutex_unlock(&lock);
 }
 
-void graph_exec_launching(CUgraphExec handle, uint32_t *graph, uint32_t *generation)
+void graph_exec_launching(CUgraphExec handle, enum graph_number *graph, enum generation_number *generation)
 {
     pthread_mutex_lock(&lock);
     struct exec *exec = map_get(&execs, (uintptr_t)handle);

@@ -18,6 +18,6 @@ void graph_exec_destroying(CUgraphExec handle);
 void graph_exec_forget_source(CUgraph graph);
 
 /* The graph's number and its current generation; zeros for one that khook did not see made. */
-void graph_exec_launching(CUgraphExec handle, uint32_t *graph, uint32_t *generation);
+void graph_exec_launching(CUgraphExec handle, enum graph_number *graph, enum generation_number *generation);
 
 #endif

@@ -135,7 +135,7 @@ static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
             return known;
         /* A change that no hook saw shows here, at least if it touched the kernel or its geometry. */
         struct format_site now = {0};
-        uint32_t name = describe_geometry(&now, &kernel)->name;
+        enum string_number name = describe_geometry(&now, &kernel)->name;
         bool same = recalled && (!name || name == kernel_name(known.site.what)) &&
                     site_likeness(&known.site, 0) == site_likeness(&now, 0);
         return same ? known : graph_nodes_of_kernel(&kernel);

@@ -7,10 +7,12 @@
 #include "collector/launch/scope.h"
 #include "collector/site/site.h"
 
-void host_end(uint64_t start, uint32_t name, enum host_weight weight, uint16_t flags)
+void host_end(uint64_t start, enum string_number name, enum host_weight weight, uint16_t flags)
 {
     uint64_t end = clock_now();
-    struct thread *thread = state_started() ? queue_thread() : NULL;
+    if (!state_started())
+        return;
+    struct thread *thread = queue_thread();
     if (!thread)
         return;
     int saved = errno;

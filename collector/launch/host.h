@@ -18,7 +18,6 @@ static inline uint64_t host_begin(void)
     return state_recording() && !(queue_own_thread && queue_own_thread->depth) ? clock_now() : 0;
 }
 
-/* `name` is a string's number. */
-void host_end(uint64_t start, uint32_t name, enum host_weight weight, uint16_t flags);
+void host_end(uint64_t start, enum string_number name, enum host_weight weight, uint16_t flags);
 
 #endif

@@ -25,7 +25,7 @@ struct open_range {
     uint64_t start;
     uint64_t id; /* 0 for a pushed range */
     const char *domain;
-    uint32_t number;
+    enum range_number number;
     char name[RANGE_NAME_SIZE];
 };
 
@@ -42,7 +42,7 @@ struct thread_ranges {
 struct started_range {
     _Atomic uint64_t id; /* 0 while the slot is free */
     _Atomic uint64_t start;
-    _Atomic uint32_t number;
+    _Atomic enum range_number number;
 };
 
 static __thread struct thread_ranges mine;
@@ -75,7 +75,9 @@ static bool make_room(void)
     int saved_errno = errno;
     uint32_t capacity = mine.capacity ? mine.capacity * 2 : 8;
     pthread_once(&once, create_exit_key);
-    struct open_range *open = has_exit_key ? realloc(mine.open, capacity * sizeof *open) : NULL;
+    struct open_range *open = NULL;
+    if (has_exit_key)
+        open = realloc(mine.open, capacity * sizeof *open);
     if (open) {
         mine.open = open;
         mine.capacity = capacity;
@@ -127,29 +129,32 @@ static void forget_ranges_ended_elsewhere(void)
 }
 
 /* The number of the path that ends at entry `index`. */
-static uint32_t number_through(uint32_t index)
+static enum range_number number_through(uint32_t index)
 {
     for (; mine.numbered <= index; mine.numbered++) {
         struct open_range *range = &mine.open[mine.numbered];
-        uint32_t parent = mine.numbered ? range[-1].number : 0;
-        bool too_deep = mine.numbered >= MAX_PATH;
-        range->number = too_deep ? parent : range_names_number(parent, range->domain, range->name);
+        enum range_number parent = mine.numbered ? range[-1].number : 0;
+        range->number = parent;
+        if (mine.numbered < MAX_PATH)
+            range->number = range_names_number(parent, range->domain, range->name);
         if (range->id && range->number != parent && started[range->id % STARTED_SLOTS].id == range->id)
             started[range->id % STARTED_SLOTS].number = range->number;
     }
     return mine.open[index].number;
 }
 
-uint32_t range_current(void)
+enum range_number range_current(void)
 {
     forget_ranges_ended_elsewhere();
-    return mine.count ? number_through(mine.count - 1) : 0;
+    if (!mine.count)
+        return NO_RANGE;
+    return number_through(mine.count - 1);
 }
 
-uint32_t range_opened_since(uint64_t time)
+enum range_number range_opened_since(uint64_t time)
 {
     forget_ranges_ended_elsewhere();
-    uint32_t number = 0;
+    enum range_number number = 0;
     for (uint32_t i = 0, depth = 0; i < mine.count && depth < MAX_PATH; i++) {
         if (mine.open[i].start >= time) {
             number = range_names_number(number, mine.open[i].domain, mine.open[i].name);
@@ -159,9 +164,11 @@ uint32_t range_opened_since(uint64_t time)
     return number;
 }
 
-static void count_host_time(uint32_t range, uint64_t start, uint64_t end)
+static void count_host_time(enum range_number range, uint64_t start, uint64_t end)
 {
-    struct thread *thread = state_recording() ? queue_thread() : NULL;
+    if (!state_recording())
+        return;
+    struct thread *thread = queue_thread();
     if (!thread)
         return;
     int saved = errno;
@@ -248,7 +255,7 @@ void range_end(uint64_t id)
     }
 
     uint64_t start = slot->start;
-    uint32_t number = slot->number;
+    enum range_number number = slot->number;
     if (!atomic_compare_exchange_strong(&slot->id, &id, 0))
         return;
     if (!was_mine)

@@ -4,11 +4,13 @@
 
 #include <stdint.h>
 
+#include "common/numbers.h"
+
 /* The FORMAT_RANGE number of the path of open ranges, or 0. This is on the launch path. */
-uint32_t range_current(void);
+enum range_number range_current(void);
 
 /* The same for only those that were opened at or after `time`, by clock_now(). */
-uint32_t range_opened_since(uint64_t time);
+enum range_number range_opened_since(uint64_t time);
 
 /* `domain` is NULL for the default one. Its address tells domains apart, and must stay valid for good. Each domain
  * has its own order of pushes and pops, and the path has the ranges of all of them, in the order of their opening.

@@ -18,10 +18,10 @@
 struct frame {
     const void *token;
     scope_describe describe;
-    uint32_t signature;
-    uint32_t begin;   /* its words run from here to the next frame's, or to the writer's position */
-    uint32_t call;    /* its operator with arguments, once something was launched below it */
-    uint32_t outline; /* the same by name only, for when it is an outer operator */
+    enum signature_number signature;
+    uint32_t begin;               /* its words run from here to the next frame's, or to the writer's position */
+    enum operator_number call;    /* its operator with arguments, once something was launched below it */
+    enum operator_number outline; /* the same by name only, for when it is an outer operator */
     uint8_t source;
     bool cut, launched;
 };
@@ -35,9 +35,15 @@ struct scopes {
     uint64_t words[MAX_WORDS];
 };
 
+static const bool is_framework[] = {
+#define X(constant, name, prefix, framework) framework,
+    SOURCES(X)
+#undef X
+};
+
 static _Atomic bool has_outputs[LIMIT_OPERATORS + 1];
 
-uint32_t scope_signature(const struct scope_signature *signature)
+enum signature_number scope_signature(const struct scope_signature *signature)
 {
     if (signature->argument_count > UINT16_MAX || signature->note_count > UINT16_MAX)
         return 0;
@@ -87,7 +93,8 @@ static struct scopes *create_scopes(void)
     return scopes;
 }
 
-struct values *scope_open(enum format_source source, const void *token, uint32_t signature, scope_describe describe)
+struct values *scope_open(enum format_source source, const void *token, enum signature_number signature,
+                          scope_describe describe)
 {
     struct scopes *scopes = own_scopes();
     if (!scopes && !(state_started() && (scopes = create_scopes())))
@@ -143,7 +150,7 @@ void scope_close(const void *token)
     }
 }
 
-static uint32_t signature_of(struct frame *frame)
+static enum signature_number signature_of(struct frame *frame)
 {
     if (frame->describe) {
         frame->signature = frame->describe(frame->token);
@@ -153,7 +160,7 @@ static uint32_t signature_of(struct frame *frame)
 }
 
 /* The operators outside frame `index`, by name only: their arguments would only split the rows of the inner one. */
-static uint32_t outline_of(struct scopes *scopes, uint32_t index)
+static enum operator_number outline_of(struct scopes *scopes, uint32_t index)
 {
     uint32_t parent = 0;
     for (struct frame *frame = scopes->frames; frame < scopes->frames + index; frame++) {
@@ -166,7 +173,7 @@ static uint32_t outline_of(struct scopes *scopes, uint32_t index)
     return parent;
 }
 
-static uint32_t intern_call(struct scopes *scopes, uint32_t index, uint32_t parent)
+static enum operator_number intern_call(struct scopes *scopes, uint32_t index, uint32_t parent)
 {
     struct frame *frame = &scopes->frames[index];
     bool innermost = index + 1 == scopes->depth;
@@ -183,7 +190,7 @@ bool scope_fill(struct format_site *site)
     if (!scopes || !scopes->depth)
         return false;
     uint32_t index = scopes->depth - 1;
-    while (index && scopes->frames[index].source != SOURCE_TORCH && scopes->frames[index].source != SOURCE_TRITON)
+    while (index && !is_framework[scopes->frames[index].source])
         index--;
     struct frame *frame = &scopes->frames[index];
     site->op = frame->call ? frame->call : intern_call(scopes, index, outline_of(scopes, index));

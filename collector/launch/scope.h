@@ -17,7 +17,7 @@ struct scope_signature {
 };
 
 /* The signature's number, or 0 when the tables are full. It hashes every string, so keep the result. Any thread. */
-uint32_t scope_signature(const struct scope_signature *signature);
+enum signature_number scope_signature(const struct scope_signature *signature);
 
 /* Finds an open scope's signature. It is called at the first launch below the scope, so a scope that launches nothing
  * never pays for it. */
@@ -26,7 +26,8 @@ typedef uint32_t (*scope_describe)(const void *token);
 /* Opens a scope, and returns where to write its arguments: do so at once. Returns NULL, and opens nothing, when scopes
  * are nested too deeply or there is no memory. `token` names the scope until it is closed. Give either `signature` or
  * `describe`. */
-struct values *scope_open(enum format_source source, const void *token, uint32_t signature, scope_describe describe);
+struct values *scope_open(enum format_source source, const void *token, enum signature_number signature,
+                          scope_describe describe);
 
 /* Where to write the innermost scope's outputs, just before it is closed; NULL when they are not needed. */
 struct values *scope_outputs(const void *token);

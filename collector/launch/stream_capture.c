@@ -31,9 +31,11 @@ static CUgraph ask(CUstream stream, CUgraphNode *node)
     const CUgraphEdgeData *edges = NULL;
     size_t count = 0;
     /* The older form fails when an edge has data. */
-    CUresult result = driver.cuStreamGetCaptureInfo_v3
-                          ? driver.cuStreamGetCaptureInfo_v3(stream, &status, &id, &graph, &nodes, &edges, &count)
-                          : DRIVER(cuStreamGetCaptureInfo_v2, stream, &status, &id, &graph, &nodes, &count);
+    CUresult result = CUDA_SUCCESS;
+    if (driver.cuStreamGetCaptureInfo_v3)
+        result = driver.cuStreamGetCaptureInfo_v3(stream, &status, &id, &graph, &nodes, &edges, &count);
+    else
+        result = DRIVER(cuStreamGetCaptureInfo_v2, stream, &status, &id, &graph, &nodes, &count);
     if (result || status != CU_STREAM_CAPTURE_STATUS_ACTIVE)
         return NULL;
     *node = count == 1 ? nodes[0] : NULL;

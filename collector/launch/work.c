@@ -24,7 +24,9 @@ struct work *work_for_unseen(struct thread *thread, bool per_thread)
 
 bool work_open(struct work *work, CUstream stream)
 {
-    struct thread *thread = state_describing() ? queue_thread() : NULL;
+    if (!state_describing())
+        return false;
+    struct thread *thread = queue_thread();
     if (!thread || thread->depth)
         return false;
     work->saved_errno = errno;
@@ -32,7 +34,7 @@ bool work_open(struct work *work, CUstream stream)
     work->captured = false;
     bool unseen = work == thread->unseen;
     /* Events, and launches that passed the hooks, cannot rely on the hooks having seen every capture begin. */
-    if (state_capturing() || unseen || state_timer() == TIMER_EVENTS) {
+    if (state_capturing() || unseen || timer_includes_gaps(state_timer())) {
         CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
         bool usable =
             !DRIVER(cuStreamIsCapturing, work->stream, &status) && status != CU_STREAM_CAPTURE_STATUS_INVALIDATED;
@@ -56,7 +58,7 @@ static bool ready(struct work *work)
         work->site.range = range_current();
         work->entry.site = site_intern(&work->site, SITE_FIRST_STACKS);
         work->entry.time = clock_now();
-        if (state_timer() == TIMER_EVENTS)
+        if (timer_includes_gaps(state_timer()))
             work->entry.events = event_pairs_before(work->stream, work->site.device);
     }
     work->thread->work = work;
@@ -131,7 +133,7 @@ void work_close(struct work *work, CUresult result)
         int saved = errno;
         if (work->entry.events)
             work->entry.events = event_pairs_after(work->entry.events, work->stream, result == CUDA_SUCCESS);
-        work->entry.traced = state_timer() == TIMER_CUPTI;
+        work->entry.traced = timer_traces(state_timer());
         if (result == CUDA_SUCCESS && !work->captured)
             queue_push(thread, &work->entry);
         else if (result == CUDA_SUCCESS && work->site.kind != SITE_GRAPH)

@@ -44,7 +44,9 @@ struct work *work_for_unseen(struct thread *thread, bool per_thread);
 /* The handle by which the driver's plain calls know the stream. */
 static inline CUstream work_stream(CUstream stream, bool per_thread)
 {
-    return stream ? stream : per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+    if (stream)
+        return stream;
+    return per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
 }
 
 #endif

@@ -9,12 +9,10 @@
 #include "collector/disk/file.h"
 #include "collector/disk/pages.h"
 #include "collector/life/window.h"
-#include "collector/tally/busy.h"
 #include "collector/tally/generation.h"
 #include "collector/tally/queue.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
-#include "collector/tally/totals.h"
 #include "collector/timer/timer.h"
 
 #define TIMELINE_BATCH 4096
@@ -88,8 +86,6 @@ static bool snapshot(struct format_state *body)
     tally_lock();
     queue_drain_locked();
     generation_count_launches();
-    totals_update_varies();
-    busy_update();
     body->pending = tally_pending();
     body->dropped = tally_counts.dropped;
     body->bad_times = tally_counts.bad_times;

@@ -52,7 +52,9 @@ static int read_control(void)
     int file = open(control_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file < 0)
         return -1;
-    uint32_t serial = read(file, text, sizeof text - 1) > 0 ? (uint32_t)strtoul(text, NULL, 10) : 0;
+    uint32_t serial = 0;
+    if (read(file, text, sizeof text - 1) > 0)
+        serial = (uint32_t)strtoul(text, NULL, 10);
     close(file);
     control_status = status;
     if (!serial || serial == requested)
@@ -62,7 +64,9 @@ static int read_control(void)
     requested = serial;
     if (strstr(text, "write") && !missed)
         return -1;
-    return strstr(text, "start") ? 1 : strstr(text, "stop") ? 0 : -1;
+    if (strstr(text, "start"))
+        return 1;
+    return strstr(text, "stop") ? 0 : -1;
 }
 
 void window_start(const char *folder)

@@ -193,7 +193,7 @@ static uint32_t intern_new(const struct format_operator *given, const uint64_t *
     return number;
 }
 
-uint32_t operator_intern(const struct format_operator *call, const uint64_t *words, size_t count)
+enum operator_number operator_intern(const struct format_operator *call, const uint64_t *words, size_t count)
 {
     uint64_t seed = hash_word(hash_word(call->flags, (uint64_t)call->signature << 32 | call->parent), count);
     uint64_t key = seed;

@@ -10,7 +10,7 @@
 #define OPERATOR_MAX_VARIABLES 128
 
 /* The call's number, or 0 when the tables are full. `call->place` is ignored. */
-uint32_t operator_intern(const struct format_operator *call, const uint64_t *words, size_t count);
+enum operator_number operator_intern(const struct format_operator *call, const uint64_t *words, size_t count);
 
 /* For the writer: the bounds of the `index`th word that varies, or false past the last. */
 bool operator_varies(uint32_t index, struct format_varies *varies);

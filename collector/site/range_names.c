@@ -71,10 +71,11 @@ static void drop_numbers(const char *name, char *pattern)
 }
 
 /* Defines the path only if `may_add`. */
-static uint32_t find_path(uint32_t parent, const char *domain, const char *name, uint64_t hash, bool may_add)
+static enum range_number find_path(enum range_number parent, const char *domain, const char *name, uint64_t hash,
+                                   bool may_add)
 {
     uint64_t key = hash_word(hash, parent);
-    uint32_t number = define_find(FORMAT_RANGE, key);
+    enum range_number number = define_find(FORMAT_RANGE, key);
     if (number || !may_add || !define_has_room(FORMAT_RANGE))
         return number;
 
@@ -89,10 +90,10 @@ static uint32_t find_path(uint32_t parent, const char *domain, const char *name,
     return number;
 }
 
-uint32_t range_names_number(uint32_t parent, const char *domain, const char *name)
+enum range_number range_names_number(enum range_number parent, const char *domain, const char *name)
 {
     uint64_t hash = name_hash(domain, name);
-    uint32_t number = find_path(parent, domain, name, hash, false);
+    enum range_number number = find_path(parent, domain, name, hash, false);
     if (number)
         return number;
 

@@ -5,11 +5,13 @@
 
 #include <stdint.h>
 
+#include "common/numbers.h"
+
 /* Longer names are cut. */
 #define RANGE_NAME_SIZE 256
 
 /* The FORMAT_RANGE number of `name` below `parent`, or `parent` when there is no room. `name` has fewer than
  * RANGE_NAME_SIZE bytes. */
-uint32_t range_names_number(uint32_t parent, const char *domain, const char *name);
+enum range_number range_names_number(enum range_number parent, const char *domain, const char *name);
 
 #endif

@@ -11,7 +11,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct site_info *infos;
-static uint32_t last_resorts[SITE_RANGE + 1];
+static enum site_number last_resorts[SITE_RANGE + 1];
 
 static uint64_t key_of(const struct format_site *site)
 {
@@ -26,13 +26,13 @@ static uint64_t key_of(const struct format_site *site)
     return hash_word(even, odd * 3);
 }
 
-static uint32_t add(uint64_t key, const struct format_site *site)
+static enum site_number add(uint64_t key, const struct format_site *site)
 {
     pthread_mutex_lock(&lock);
     /* Before the definition, since other threads use a number as soon as they can find it. */
     infos[define_count(FORMAT_SITE) + 1] =
         (struct site_info){site->what, site->graph, site->flags, site->kind, site->device};
-    uint32_t number = define_add(FORMAT_SITE, key, &(struct iovec){(void *)site, sizeof *site}, 1, NULL);
+    enum site_number number = define_add(FORMAT_SITE, key, &(struct iovec){(void *)site, sizeof *site}, 1, NULL);
     pthread_mutex_unlock(&lock);
     return number;
 }
@@ -49,13 +49,13 @@ bool site_start(void)
     return infos;
 }
 
-static uint32_t fold(const struct format_site *site)
+static enum site_number fold(const struct format_site *site)
 {
     struct format_site folded = {.kind = site->kind, .device = site->device, .what = site->what};
     folded.flags = SITE_FOLDED | (site->flags & ~(SITE_STARTS_CALL | SITE_COOPERATIVE | SITE_DEPENDENT));
     folded.graph = site->kind == SITE_GRAPH ? site->graph : 0;
     uint64_t key = key_of(&folded);
-    uint32_t number = define_find(FORMAT_SITE, key);
+    enum site_number number = define_find(FORMAT_SITE, key);
     if (!number && define_has_room(FORMAT_SITE))
         number = add(key, &folded);
     return number ? number : last_resorts[site->kind];
@@ -70,12 +70,12 @@ void site_add_stacks(struct format_site *site)
     site->python_stack = python ? python() : 0;
 }
 
-static uint32_t intern_new(struct format_site site, uint64_t key, bool add_stacks)
+static enum site_number intern_new(struct format_site site, uint64_t key, bool add_stacks)
 {
     uint32_t limit = site.graph                ? LIMIT_SITES_UNFOLDED
                      : site.kind == SITE_RANGE ? LIMIT_SITES_OF_RANGES
                                                : LIMIT_SITES_EAGER;
-    uint32_t number = 0;
+    enum site_number number = 0;
     driver_define_device(site.device);
     if (!(site.flags & SITE_FOLDED) && define_count(FORMAT_SITE) < limit && (site.graph || !define_is_backlogged())) {
         if (add_stacks)
@@ -85,7 +85,7 @@ static uint32_t intern_new(struct format_site site, uint64_t key, bool add_stack
     return number ? number : fold(&site);
 }
 
-uint32_t site_intern(const struct format_site *site, enum site_stacks stacks)
+enum site_number site_intern(const struct format_site *site, enum site_stacks stacks)
 {
     struct format_site with_stacks;
     if (stacks == SITE_ALL_STACKS || (stacks == SITE_FIRST_STACKS && state_settings()->stacks == STACKS_ALL)) {
@@ -95,16 +95,16 @@ uint32_t site_intern(const struct format_site *site, enum site_stacks stacks)
         stacks = SITE_NO_STACKS;
     }
     uint64_t key = key_of(site);
-    uint32_t number = define_find(FORMAT_SITE, key);
+    enum site_number number = define_find(FORMAT_SITE, key);
     return number ? number : intern_new(*site, key, stacks == SITE_FIRST_STACKS);
 }
 
-const struct site_info *site_info(uint32_t number)
+const struct site_info *site_info(enum site_number number)
 {
     return &infos[number];
 }
 
-uint32_t site_likeness(const struct format_site *site, uint32_t kernel_name)
+uint32_t site_likeness(const struct format_site *site, enum string_number kernel_name)
 {
     if (site->kind != SITE_KERNEL)
         return site->what == COPY_MEMSET;

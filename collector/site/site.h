@@ -9,7 +9,8 @@
 
 /* What the tally needs to know of a site. */
 struct site_info {
-    uint32_t what, graph;
+    uint32_t what;
+    enum graph_number graph;
     uint16_t flags;
     uint8_t kind, device;
 };
@@ -24,12 +25,12 @@ enum site_stacks {
 };
 
 /* Never 0. */
-uint32_t site_intern(const struct format_site *site, enum site_stacks stacks);
+enum site_number site_intern(const struct format_site *site, enum site_stacks stacks);
 
 void site_add_stacks(struct format_site *site);
-const struct site_info *site_info(uint32_t number);
+const struct site_info *site_info(enum site_number number);
 
 /* Tells apart what a CUPTI record can: the kernel's name and geometry, or a copy from a memset. */
-uint32_t site_likeness(const struct format_site *site, uint32_t kernel_name);
+uint32_t site_likeness(const struct format_site *site, enum string_number kernel_name);
 
 #endif

@@ -38,7 +38,8 @@ static struct {
 static ino_t pipe_inode(int descriptor)
 {
     struct stat status;
-    return fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
+    bool is_pipe = fstat(descriptor, &status) == 0 && S_ISFIFO(status.st_mode);
+    return is_pipe ? status.st_ino : 0;
 }
 
 static bool pipe_is_intact(void)
@@ -89,7 +90,9 @@ static unwinder open_libunwind(void)
         library = dlopen(path, RTLD_NOW | RTLD_LOCAL);
     if (!library)
         library = dlopen("libunwind.so.8", RTLD_NOW | RTLD_LOCAL);
-    unwinder found = library ? (unwinder)loader_dlsym(library, "unw_backtrace") : NULL;
+    unwinder found = NULL;
+    if (library)
+        found = (unwinder)loader_dlsym(library, "unw_backtrace");
     dlerror();
     return found;
 }
@@ -110,7 +113,9 @@ void stack_start(void)
     void *addresses[2];
     backtrace(addresses, 2);
 
-    unwinder libunwind = locks_are_replaced() ? NULL : open_libunwind();
+    unwinder libunwind = NULL;
+    if (!locks_are_replaced())
+        libunwind = open_libunwind();
     Dl_info module;
     if (libunwind && dladdr((const void *)libunwind, &module))
         define_fact("unwinder", module.dli_fname);
@@ -129,17 +134,17 @@ struct new_stack {
     int count, placed;
 };
 
-static uint32_t define_path(const char *name)
+static enum string_number define_path(const char *name)
 {
     if (name[0] == '/')
         return define_string(name);
     char *path = realpath(*name ? name : "/proc/self/exe", NULL);
-    uint32_t string = define_string(path ? path : name);
+    enum string_number string = define_string(path ? path : name);
     free(path);
     return string;
 }
 
-static uint32_t define_build_id(const struct dl_phdr_info *module)
+static enum string_number define_build_id(const struct dl_phdr_info *module)
 {
     char text[BUILD_ID_TEXT_SIZE];
     for (int i = 0; i < module->dlpi_phnum; i++) {
@@ -172,7 +177,7 @@ static int place_frames(struct dl_phdr_info *module, size_t size, void *context)
     return stack->placed >= stack->count;
 }
 
-static __attribute__((noinline)) uint32_t define_stack(uint64_t key, void *const *addresses, int count)
+static __attribute__((noinline)) enum stack_number define_stack(uint64_t key, void *const *addresses, int count)
 {
     struct format_frame frames[MAX_FRAMES];
     for (int i = 0; i < count; i++) /* code that was generated at run time belongs to no module */
@@ -181,7 +186,7 @@ static __attribute__((noinline)) uint32_t define_stack(uint64_t key, void *const
     return define_add(FORMAT_STACK, key, &(struct iovec){frames, count * sizeof *frames}, 1, NULL);
 }
 
-uint32_t stack_native(void)
+enum stack_number stack_native(void)
 {
     unwinder chosen = unwind;
     if (!chosen)
@@ -202,7 +207,7 @@ uint32_t stack_native(void)
         key += hash_word(0, (uintptr_t)addresses[i] ^ (uint64_t)count << 56);
     }
 
-    uint32_t number = count ? define_find(FORMAT_STACK, key) : 0;
+    enum stack_number number = count ? define_find(FORMAT_STACK, key) : 0;
     if (count && !number && define_has_room(FORMAT_STACK))
         number = define_stack(key, addresses, count);
     errno = saved_errno;

@@ -4,11 +4,13 @@
 
 #include <stdint.h>
 
+#include "common/numbers.h"
+
 /* Loads the unwinder. Called once, when CUDA starts, unless stacks are off. */
 void stack_start(void);
 
 /* Without khook's own frames. */
-uint32_t stack_native(void);
+enum stack_number stack_native(void);
 
 /* Set once by the Python adapter; NULL in a process without Python. */
 extern uint32_t (*_Atomic stack_python)(void);

@@ -5,6 +5,7 @@
 #include "collector/base/limits.h"
 #include "collector/base/memory.h"
 #include "collector/disk/pages.h"
+#include "collector/tally/tally.h"
 
 /* The newest intervals stay open to merging: at least half of this many. */
 #define WINDOW 65536
@@ -22,7 +23,7 @@ struct device {
     struct interval window[WINDOW];
 };
 
-static struct pages pages = {FORMAT_BUSY, sizeof(struct format_busy), LIMIT_DEVICES, .shift = 0};
+static struct pages pages = {FORMAT_BUSY, sizeof(struct format_busy), LIMIT_DEVICES, .shift = 0, .update = busy_update};
 static struct device *devices[LIMIT_DEVICES];
 
 bool busy_start(void)
@@ -102,6 +103,7 @@ static void make_room(struct device *device)
 
 void busy_add(unsigned index, uint64_t start, uint64_t end)
 {
+    TALLY_ASSERT_LOCKED();
     if (index >= LIMIT_DEVICES || (!devices[index] && !(devices[index] = memory_map(sizeof **devices))))
         return;
     struct device *device = devices[index];
@@ -127,6 +129,7 @@ void busy_add(unsigned index, uint64_t start, uint64_t end)
 
 void busy_update(void)
 {
+    TALLY_ASSERT_LOCKED();
     for (uint32_t i = 0; i < LIMIT_DEVICES; i++) {
         if (!devices[i] || !devices[i]->changed)
             continue;

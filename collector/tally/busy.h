@@ -9,7 +9,7 @@
 bool busy_start(void);
 void busy_add(unsigned device, uint64_t start, uint64_t end);
 
-/* Brings the pages up to date, before a snapshot. */
+/* Brings the pages up to date, as each snapshot does. */
 void busy_update(void);
 
 const struct format_busy *busy_read(unsigned device);

@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/numbers.h"
+
 enum entry_type {
     ENTRY_LAUNCH,  /* GPU work was asked for */
     ENTRY_CANCEL,  /* ...but the call that was announced under `correlation` failed */
@@ -21,9 +23,9 @@ struct entry {
         uint64_t end;   /* on the host */
     };
     struct event_pair *events;
-    uint32_t site;
+    enum site_number site;
     uint32_t correlation;
-    uint32_t generation; /* of a graph launch: its list of nodes */
+    enum generation_number generation; /* of a graph launch: its list of nodes */
     uint8_t type;
     bool traced;         /* CUPTI will report it */
     bool batch;          /* one of the copies of a batch, which CUPTI may merge */

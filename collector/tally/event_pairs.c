@@ -47,7 +47,8 @@ static _Atomic uint64_t in_flight;
 static unsigned long long id_of(CUcontext context)
 {
     unsigned long long id = 0;
-    return DRIVER(cuCtxGetId, context, &id) ? 0 : id + 1;
+    CUresult status = DRIVER(cuCtxGetId, context, &id);
+    return status ? 0 : id + 1;
 }
 
 static struct pool *find_pool(unsigned long long id)
@@ -116,9 +117,15 @@ static struct event_pair *take(struct pool *pool)
 struct event_pair *event_pairs_before(CUstream stream, uint8_t device)
 {
     CUcontext context = NULL;
-    unsigned long long id = DRIVER(cuCtxGetCurrent, &context) || !context ? 0 : id_of(context), stream_id = 0;
-    struct pool *pool = id ? find_pool(id) : NULL;
-    if (!pool && !(id && (pool = create_pool(context, id, device))))
+    if (DRIVER(cuCtxGetCurrent, &context) || !context)
+        return NULL;
+    unsigned long long id = id_of(context), stream_id = 0;
+    if (!id)
+        return NULL;
+    struct pool *pool = find_pool(id);
+    if (!pool)
+        pool = create_pool(context, id, device);
+    if (!pool)
         return NULL;
     struct event_pair *pair = take(pool);
     if (!pair)
@@ -144,6 +151,7 @@ struct event_pair *event_pairs_after(struct event_pair *pair, CUstream stream, b
 
 void event_pairs_expect(const struct entry *entry, uint32_t thread)
 {
+    TALLY_ASSERT_LOCKED();
     struct event_pair *pair = entry->events;
     pair->execution.host = entry->time;
     pair->execution.bytes = entry->bytes;

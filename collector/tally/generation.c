@@ -39,21 +39,22 @@ bool generation_has_alike(const struct generation *generation, uint32_t likeness
     return false;
 }
 
-uint32_t generation_publish(struct generation *generation)
+enum generation_number generation_publish(struct generation *generation)
 {
     tally_lock();
     do
         generation->number = ++last_number;
     while (!last_number || generation_find(last_number));
-    uint32_t number = map_try_put(&generations, last_number, generation) ? last_number : 0;
+    enum generation_number number = map_try_put(&generations, last_number, generation) ? last_number : 0;
     tally_unlock();
     if (!number)
         free(generation);
     return number;
 }
 
-struct generation *generation_find(uint32_t number)
+struct generation *generation_find(enum generation_number number)
 {
+    TALLY_ASSERT_LOCKED();
     return map_get(&generations, number);
 }
 
@@ -69,6 +70,7 @@ static void count_launches(struct generation *generation)
 
 void generation_count_launches(void)
 {
+    TALLY_ASSERT_LOCKED();
     for (size_t i = 0; i < generations.capacity; i++)
         if (generations.entries[i].value)
             count_launches(generations.entries[i].value);
@@ -79,7 +81,7 @@ static size_t size_of(const struct generation *generation)
     return 64 + sizeof *generation + generation->count * sizeof *generation->nodes;
 }
 
-void generation_retire(uint32_t number)
+void generation_retire(enum generation_number number)
 {
     tally_lock();
     struct generation *generation = generation_find(number);

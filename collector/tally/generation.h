@@ -23,25 +23,26 @@ static inline bool generation_key_is_number(uint64_t key)
 struct generation_node {
     uint64_t key; /* the low half of its id in CUPTI's records, or a generation_likeness_key() */
     uint64_t bytes;
-    uint32_t site;
+    enum site_number site;
     uint32_t likeness;
 };
 
 struct generation {
-    uint32_t number, count;
+    enum generation_number number;
+    uint32_t count;
     int64_t launches; /* not yet added to the nodes' totals */
     struct generation *next_retired;
     struct generation_node nodes[];
 };
 
 /* Any thread; these two take the tally's lock. Publishing takes over the memory, and returns the number or 0. */
-uint32_t generation_publish(struct generation *generation);
+enum generation_number generation_publish(struct generation *generation);
 
 /* Its launches must have left the queues. */
-void generation_retire(uint32_t number);
+void generation_retire(enum generation_number number);
 
 /* The rest only under the tally's lock. */
-struct generation *generation_find(uint32_t number);
+struct generation *generation_find(enum generation_number number);
 const struct generation_node *generation_node(const struct generation *generation, uint64_t key);
 bool generation_has_alike(const struct generation *generation, uint32_t likeness);
 void generation_count_launches(void);

@@ -18,9 +18,10 @@
 struct launch {
     uint64_t time;
     uint32_t correlation;
-    uint32_t older; /* how far back in the ring the chain goes on */
-    uint32_t site;  /* 0 for one to ignore */
-    uint32_t thread, generation;
+    uint32_t older;        /* how far back in the ring the chain goes on */
+    enum site_number site; /* 0 for one to ignore */
+    uint32_t thread;
+    enum generation_number generation;
     uint32_t awaited : 29, batch : 1, own : 1, one_of_devices : 1;
 };
 
@@ -35,7 +36,8 @@ static uint32_t owed[OWED_SLOTS];
 bool join_start(void)
 {
     chains = memory_map(CHAINS * sizeof *chains);
-    launches = chains ? memory_map(LAUNCHES * sizeof *launches) : NULL;
+    if (chains)
+        launches = memory_map(LAUNCHES * sizeof *launches);
     return launches;
 }
 
@@ -44,14 +46,14 @@ static uint32_t *owed_for(uint8_t kind, uint32_t name_or_copy)
     return &owed[kind == SITE_KERNEL ? 2 + name_or_copy % (OWED_SLOTS - 2) : name_or_copy == COPY_MEMSET];
 }
 
-static void owe(uint32_t site)
+static void owe(enum site_number site)
 {
     const struct site_info *info = site_info(site);
     if (info->kind != SITE_GRAPH)
         ++*owed_for(info->kind, info->kind == SITE_KERNEL ? kernel_name(info->what) : info->what);
 }
 
-static void give_up(uint32_t site, uint32_t number)
+static void give_up(enum site_number site, enum generation_number number)
 {
     const struct generation *generation = number ? generation_find(number) : NULL;
     for (uint32_t i = 0; generation && i < generation->count; i++)
@@ -71,6 +73,7 @@ static uint32_t records_expected(const struct entry *entry)
 
 void join_expect(const struct entry *entry, uint32_t thread)
 {
+    TALLY_ASSERT_LOCKED();
     if (!launches || !entry->traced)
         return;
     if (!entry->correlation) {
@@ -128,6 +131,7 @@ static struct launch *find(uint32_t correlation, bool is_copy, uint8_t device)
 
 void join_cancel(const struct entry *entry)
 {
+    TALLY_ASSERT_LOCKED();
     struct launch *launch = launches ? find(entry->correlation, false, site_info(entry->site)->device) : NULL;
     if (launch) {
         tally_counts.pending -= launch->awaited;
@@ -137,7 +141,7 @@ void join_cancel(const struct entry *entry)
 }
 
 /* Names run to kilobytes, and CUPTI gives all records of a kernel the same pointer. */
-static uint32_t name_of(const struct join_record *record)
+static enum string_number name_of(const struct join_record *record)
 {
     static struct {
         const char *text;
@@ -150,7 +154,7 @@ static uint32_t name_of(const struct join_record *record)
 }
 
 /* A site made of the record alone. */
-static uint32_t bare_site(const struct join_record *record, uint32_t graph, uint16_t flags)
+static enum site_number bare_site(const struct join_record *record, enum graph_number graph, uint16_t flags)
 {
     struct format_site site = record->site;
     if (site.kind == SITE_KERNEL)
@@ -160,7 +164,7 @@ static uint32_t bare_site(const struct join_record *record, uint32_t graph, uint
     return site_intern(&site, SITE_NO_STACKS);
 }
 
-static uint32_t count_once(uint32_t site, const struct join_record *record)
+static enum site_number count_once(enum site_number site, const struct join_record *record)
 {
     struct format_totals *totals = totals_edit(site);
     totals->launched++;
@@ -168,24 +172,31 @@ static uint32_t count_once(uint32_t site, const struct join_record *record)
     return site;
 }
 
-static uint32_t site_of_stranger(const struct join_record *record)
+static enum site_number site_of_stranger(const struct join_record *record)
 {
     uint8_t kind = record->site.kind;
-    uint32_t *debt =
-        kind == SITE_GRAPH ? NULL : owed_for(kind, kind == SITE_KERNEL ? name_of(record) : record->site.what);
+    uint32_t *debt = NULL;
+    if (kind == SITE_KERNEL)
+        debt = owed_for(kind, name_of(record));
+    else if (kind != SITE_GRAPH)
+        debt = owed_for(kind, record->site.what);
     if (debt && *debt) {
         --*debt;
         return bare_site(record, 0, 0);
     }
-    return state_window_covers(record->start) ? count_once(bare_site(record, 0, SITE_UNHOOKED), record) : 0;
+    if (!state_window_covers(record->start))
+        return NO_SITE;
+    return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
 }
 
-static uint32_t site_of_node(const struct join_record *record, const struct launch *launch)
+static enum site_number site_of_node(const struct join_record *record, const struct launch *launch)
 {
     struct generation *generation = generation_find(launch->generation);
-    uint32_t graph = site_info(launch->site)->graph;
+    enum graph_number graph = site_info(launch->site)->graph;
+    if (!launch->generation)
+        return count_once(bare_site(record, graph, 0), record);
     if (!generation)
-        return launch->generation ? bare_site(record, graph, 0) : count_once(bare_site(record, graph, 0), record);
+        return bare_site(record, graph, 0);
     uint32_t likeness = site_likeness(&record->site, name_of(record));
     const struct generation_node *node = generation_node(generation, (uint32_t)record->node);
     if (!node)
@@ -205,15 +216,15 @@ static uint32_t site_of_node(const struct join_record *record, const struct laun
     return count_once(bare_site(record, graph, 0), record);
 }
 
-static uint32_t site_of_launch(const struct join_record *record, const struct launch *launch)
+static enum site_number site_of_launch(const struct join_record *record, const struct launch *launch)
 {
     const struct site_info *info = site_info(launch->site);
     if (info->kind == SITE_GRAPH && record->site.kind != SITE_GRAPH)
         return site_of_node(record, launch);
-    if (launch->batch)
-        return info->what == record->site.what ? launch->site : bare_site(record, 0, 0);
+    if (launch->batch && info->what != record->site.what)
+        return bare_site(record, 0, 0);
     /* The driver does some copies and memsets with a kernel of its own; they stay copies. */
-    if (launch->awaited)
+    if (launch->batch || launch->awaited)
         return launch->site;
     if (info->kind != record->site.kind)
         return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
@@ -224,6 +235,7 @@ static uint32_t site_of_launch(const struct join_record *record, const struct la
 
 bool join_record(const struct join_record *record)
 {
+    TALLY_ASSERT_LOCKED();
     struct launch *launch = find(record->correlation, record->site.kind == SITE_COPY, record->site.device);
     struct format_execution execution = {record->start, record->end, .bytes = record->bytes, .stream = record->stream,
                                          .correlation = record->correlation};

@@ -124,6 +124,7 @@ static void take(const struct entry *entry, uint32_t thread)
 
 void queue_drain_locked(void)
 {
+    TALLY_ASSERT_LOCKED();
     struct thread *before = NULL;
     for (struct thread *thread = threads, *next = NULL; thread; thread = next) {
         bool gone = atomic_load_explicit(&thread->gone, memory_order_acquire);

@@ -29,7 +29,7 @@ struct thread {
     _Alignas(64) struct entry queue[QUEUE_SIZE];
     struct {
         uint64_t key;
-        uint32_t op;
+        enum operator_number op;
     } raw_cache[QUEUE_RAW_CACHE];
 };
 
@@ -39,7 +39,9 @@ struct thread *queue_create_thread(void);
 /* NULL when there is no memory. */
 static inline struct thread *queue_thread(void)
 {
-    return queue_own_thread ? queue_own_thread : queue_create_thread();
+    if (queue_own_thread)
+        return queue_own_thread;
+    return queue_create_thread();
 }
 
 void queue_make_room(struct thread *thread);

@@ -3,11 +3,22 @@
 #ifndef KHOOK_COLLECTOR_TALLY_TALLY_H
 #define KHOOK_COLLECTOR_TALLY_TALLY_H
 
+#include <assert.h>
 #include <stdbool.h>
 #include <stdint.h>
 
 void tally_lock(void);
 void tally_unlock(void);
+
+/* The sanitized builds of the tests check that the lock is held, and end the process if it is not. */
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__) || defined(CHECK_LOCKS)
+#define TALLY_CHECKS_LOCK 1
+extern __thread bool tally_held;
+#define TALLY_ASSERT_LOCKED() assert(tally_held && "the tally's lock")
+#else
+#define TALLY_CHECKS_LOCK 0
+#define TALLY_ASSERT_LOCKED() ((void)0)
+#endif
 
 /* The rest only under the lock. */
 
@@ -21,6 +32,7 @@ extern struct tally_counts {
 /* The executions whose times may still come. */
 static inline uint64_t tally_pending(void)
 {
+    TALLY_ASSERT_LOCKED();
     return tally_counts.pending > tally_counts.never_coming ? tally_counts.pending - tally_counts.never_coming : 0;
 }
 

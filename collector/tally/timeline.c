@@ -8,6 +8,7 @@
 #include "collector/tally/tally.h"
 
 #define CHUNK 512
+#define MOST_SLOTS (1 << 24)
 #define STAGED (128 * (uint64_t)CHUNK)
 #define BODY_SIZE (sizeof(struct format_timeline) + CHUNK * sizeof(struct format_execution))
 #define RECORD_SIZE (sizeof(struct format_record) + BODY_SIZE)
@@ -28,14 +29,18 @@ void timeline_start(uint64_t bytes)
     if (!bytes)
         return;
     uint64_t slots = bytes / RECORD_SIZE;
-    slot_count = slots < 2 ? 2 : slots > 1 << 24 ? 1 << 24 : (uint32_t)slots;
+    if (slots > MOST_SLOTS)
+        slots = MOST_SLOTS;
+    slot_count = slots < 2 ? 2 : (uint32_t)slots;
     record = malloc(RECORD_SIZE);
     offsets = memory_map(slot_count * sizeof *offsets);
-    staged = record && offsets ? memory_map(STAGED * sizeof *staged) : NULL;
+    if (record && offsets)
+        staged = memory_map(STAGED * sizeof *staged);
 }
 
 void timeline_add(const struct format_execution *execution)
 {
+    TALLY_ASSERT_LOCKED();
     if (staged)
         staged[total % STAGED] = *execution;
     total++;
@@ -43,6 +48,7 @@ void timeline_add(const struct format_execution *execution)
 
 uint64_t timeline_total(void)
 {
+    TALLY_ASSERT_LOCKED();
     return total;
 }
 

@@ -10,13 +10,25 @@
 
 #define COUNT_MASK ((1U << FORMAT_INLINE_COUNT_BITS) - 1)
 
+static void update_varies(void);
+
 static struct pages totals = {FORMAT_TOTALS, sizeof(struct format_totals), LIMIT_SITES + 1, .shift = 5};
 static struct pages histograms = {FORMAT_HISTOGRAMS, sizeof(struct format_histogram), LIMIT_HISTOGRAMS + 1, .shift = 3};
-static struct pages varies = {FORMAT_VARIES, sizeof(struct format_varies), LIMIT_VARIES, .shift = 5};
+static struct pages varies = {FORMAT_VARIES, sizeof(struct format_varies), LIMIT_VARIES, .shift = 5,
+                              .update = update_varies};
 
 /* A site's histograms form a chain; 0 ends it. */
 static uint16_t *first_histogram, next_histogram[LIMIT_HISTOGRAMS + 1];
 static uint16_t histogram_count;
+
+static void update_varies(void)
+{
+    TALLY_ASSERT_LOCKED();
+    struct format_varies now;
+    for (uint32_t i = 0; operator_varies(i, &now); i++)
+        if (memcmp(&now, pages_read(&varies, i), sizeof now) != 0)
+            memcpy(pages_edit(&varies, i), &now, sizeof now);
+}
 
 bool totals_start(void)
 {
@@ -24,8 +36,9 @@ bool totals_start(void)
     return first_histogram && pages_start(&totals) && pages_start(&histograms) && pages_start(&varies);
 }
 
-struct format_totals *totals_edit(uint32_t site)
+struct format_totals *totals_edit(enum site_number site)
 {
+    TALLY_ASSERT_LOCKED();
     return pages_edit(&totals, site);
 }
 
@@ -42,7 +55,7 @@ static bool count_inline(struct format_totals *row, uint32_t bucket)
     return false;
 }
 
-static bool count_in_histogram(uint32_t site, uint32_t bucket)
+static bool count_in_histogram(enum site_number site, uint32_t bucket)
 {
     uint32_t first = bucket - bucket % FORMAT_HISTOGRAM_WIDTH;
     uint16_t *link = &first_histogram[site];
@@ -59,7 +72,7 @@ static bool count_in_histogram(uint32_t site, uint32_t bucket)
     return true;
 }
 
-void totals_add_time(uint32_t site, uint64_t ns)
+void totals_add_time(enum site_number site, uint64_t ns)
 {
     struct format_totals *row = totals_edit(site);
     if (!row->timed++)
@@ -74,6 +87,7 @@ void totals_add_time(uint32_t site, uint64_t ns)
 
 bool totals_add_execution(const struct format_execution *execution, unsigned device)
 {
+    TALLY_ASSERT_LOCKED();
     if (!execution->start || execution->end < execution->start || execution->end > INT64_MAX) {
         tally_counts.bad_times++;
         return false;
@@ -82,12 +96,4 @@ bool totals_add_execution(const struct format_execution *execution, unsigned dev
     busy_add(device, execution->start, execution->end);
     timeline_add(execution);
     return true;
-}
-
-void totals_update_varies(void)
-{
-    struct format_varies now;
-    for (uint32_t i = 0; operator_varies(i, &now); i++)
-        if (memcmp(&now, pages_read(&varies, i), sizeof now) != 0)
-            memcpy(pages_edit(&varies, i), &now, sizeof now);
 }

@@ -7,13 +7,10 @@
 #include "common/format.h"
 
 bool totals_start(void);
-struct format_totals *totals_edit(uint32_t site);
-void totals_add_time(uint32_t site, uint64_t ns);
+struct format_totals *totals_edit(enum site_number site);
+void totals_add_time(enum site_number site, uint64_t ns);
 
 /* Adds one execution's time. Returns false, and counts it as bad, if it has none. */
 bool totals_add_execution(const struct format_execution *execution, unsigned device);
-
-/* Brings the bounds of the words that vary up to date, before a snapshot. */
-void totals_update_varies(void);
 
 #endif

@@ -1,202 +1,195 @@
-#include "collector/timer/timer_cupti.h"
-
-#include <errno.h>
+/* The CUPTI timer: when it traces, and how khook notices that it has failed. */
 #include <stdio.h>
 
+#include "collector/base/clock.h"
 #include "collector/base/state.h"
-#include "collector/cuda/cupti_library.h"
-#include "collector/launch/work.h"
+#include "collector/tally/queue.h"
 #include "collector/tally/tally.h"
 #include "collector/timer/cupti_buffers.h"
+#include "collector/timer/cupti_trace.h"
+#include "collector/timer/timer_kind.h"
 
-#define MAX_CALLBACK_ID 2048
+#define SILENCE_WAIT (200 * MILLISECOND)
+#define LONG_SILENCE_WAIT (3 * SECOND)
+#define IDLE_WAIT (100 * MILLISECOND)
+#define DEAD_TIMESTAMPS 2000
+#define UNANSWERED_LAUNCHES 32768 /* more than a device queues: about 1,000 on each of up to 32 connections */
 
-/* With the copy kinds off, a graph that has copy nodes exhausts CUPTI's pool, and then all records stop. */
-static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
-                                           CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMCPY2};
+static bool tracing;
 
-enum call { CALL_NONE, CALL_OTHER, CALL_KERNEL, CALL_COOPERATIVE, CALL_CONFIGURED, CALL_GRAPH };
-
-/* By name, so that the calls of a release newer than khook's headers get their ids too. The first match counts. */
-static const struct {
-    const char *prefix;
-    enum call call;
-} traced_calls[] = {
-    {"cuLaunchKernelEx", CALL_CONFIGURED},
-    {"cuLaunchKernel", CALL_KERNEL},
-    {"cuLaunchCooperativeKernelMulti", CALL_OTHER},
-    {"cuLaunchCooperativeKernel", CALL_COOPERATIVE},
-    {"cuLaunchHostFunc", CALL_NONE},
-    {"cuLaunch", CALL_OTHER},
-    {"cuGraphLaunch", CALL_GRAPH},
-    {"cuMemcpy", CALL_OTHER},
-    {"cuMemset", CALL_OTHER},
-};
-
-static struct {
-    uint8_t call;
-    bool per_thread;
-} calls[MAX_CALLBACK_ID];
-
-static CUpti_SubscriberHandle subscriber;
-
-/* The parameters that CUPTI shows for these calls. Its own header for them cannot be used with every ABI declared. */
-struct launch_parameters {
-    CUfunction function;
-    unsigned grid[3], block[3], shared;
-    CUstream stream;
-    void **parameters, **extra;
-};
-
-struct configured_parameters {
-    const CUlaunchConfig *config;
-    CUfunction function;
-    void **parameters, **extra;
-};
-
-struct graph_parameters {
-    CUgraphExec exec;
-    CUstream stream;
-};
-
-/* A launch that came past every hook is described from here, with the thread's open scopes. */
-static bool describe_unseen(struct work *work, enum call call, const void *parameters)
+static uint64_t pending_times(void)
 {
-    const struct launch_parameters *launch = parameters;
-    const struct configured_parameters *configured = parameters;
-    const struct graph_parameters *graph = parameters;
-    if (call == CALL_GRAPH)
-        return work_open(work, graph->stream) && work_graph(work, graph->exec);
-    if (call == CALL_CONFIGURED)
-        return configured->config && work_open(work, configured->config->hStream) &&
-               work_kernel(work, configured->function, configured->config, configured->parameters, configured->extra);
-    CUlaunchAttribute cooperative = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    CUlaunchConfig config = {launch->grid[0],  launch->grid[1],         launch->grid[2], launch->block[0],
-                             launch->block[1], launch->block[2],        launch->shared,  launch->stream,
-                             &cooperative,     call == CALL_COOPERATIVE};
-    return work_open(work, launch->stream) &&
-           work_kernel(work, launch->function, &config, launch->parameters, call == CALL_KERNEL ? launch->extra : NULL);
+    tally_lock();
+    queue_drain_locked();
+    uint64_t pending = tally_pending();
+    tally_unlock();
+    return pending;
 }
 
-static void on_enter(struct thread *thread, CUpti_CallbackId id, const CUpti_CallbackData *data)
+/* Records can be lost, so a count alone might be waited for in vain. CUPTI holds a buffer for all work in flight. */
+static bool has_work_in_flight(void)
 {
-    if (!thread->depth && calls[id].call != CALL_OTHER && data->functionParams) {
-        struct work *work = work_for_unseen(thread, calls[id].per_thread);
-        if (work && describe_unseen(work, calls[id].call, data->functionParams))
-            work->unseen_correlation = data->correlationId;
-    }
-    if (thread->work)
-        work_announce(thread->work, data->correlationId, calls[id].call == CALL_OTHER ? NULL : data->symbolName);
-    else if (thread->own_work)
-        queue_push(thread, &(struct entry){.type = ENTRY_OWN, .correlation = data->correlationId, .traced = true});
-    else if (!state_recording())
-        queue_push(thread, &(struct entry){.type = ENTRY_IGNORE, .correlation = data->correlationId, .traced = true});
+    return pending_times() && (cupti_buffers_lent() || cupti_buffers_idle_ns() < IDLE_WAIT);
 }
 
-static void CUPTIAPI on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *pointer)
+static void gather_all(void)
 {
-    const CUpti_CallbackData *data = pointer;
-    struct thread *thread = queue_own_thread;
-    (void)unused;
-    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= MAX_CALLBACK_ID)
-        return;
-    if (data->callbackSite == CUPTI_API_ENTER) {
-        /* Other threads go on launching while the process ends, and their records must not pass for strangers'. */
-        if ((state_started() || state_timer() == TIMER_CUPTI) && (thread = queue_thread()))
-            on_enter(thread, id, data);
-    } else if (thread && thread->work && thread->work == thread->unseen &&
-               thread->work->unseen_correlation == data->correlationId) {
-        work_close(thread->work,
-                   data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS);
+    while (cupti_buffers_read_one()) {
     }
 }
 
-static void find_calls(void)
+/* No buffer of khook's may be left with CUPTI, which would hand it to the next owner. */
+static void let_go(uint64_t deadline)
 {
-    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++) {
-        const char *name = NULL;
-        if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
-            continue;
-        for (size_t i = 0; i < sizeof traced_calls / sizeof *traced_calls; i++) {
-            size_t length = strlen(traced_calls[i].prefix);
-            if (strncmp(name, traced_calls[i].prefix, length) != 0)
-                continue;
-            /* The parameters of a variant that khook has never heard of are not read. */
-            calls[id].per_thread = strcmp(name + length, "_ptsz") == 0;
-            bool is_known = !name[length] || calls[id].per_thread || traced_calls[i].call == CALL_NONE;
-            calls[id].call = is_known ? traced_calls[i].call : CALL_OTHER;
+    state_timer_in_use = TIMER_NONE;
+    for (;; clock_pause()) {
+        cupti_trace_flush(false);
+        gather_all();
+        if (!has_work_in_flight() || clock_steady() > deadline)
             break;
-        }
     }
+    cupti_trace_detach();
+    cupti_buffers_retire();
+    gather_all();
+    tracing = false;
 }
 
-enum cupti_outcome timer_cupti_attach(char *why, size_t size)
+static bool start(struct timer_failure *failure)
 {
-    if (!cupti_open(why, size))
-        return CUPTI_UNUSABLE;
-    if (!cupti_buffers_start()) {
-        snprintf(why, size, "there is no memory for CUPTI's records");
-        return CUPTI_UNUSABLE;
+    char why[300] = "";
+    enum cupti_outcome outcome = cupti_trace_attach(why, sizeof why);
+    if (outcome == CUPTI_TAKEN) {
+        failure->next = TIMER_NONE;
+        snprintf(failure->why, sizeof failure->why, "another profiler holds CUPTI (%s)", why);
+    } else if (outcome == CUPTI_UNUSABLE) {
+        failure->next = TIMER_EVENTS;
+        snprintf(failure->why, sizeof failure->why, "%s; timing with CUDA events, which include launch gaps", why);
     }
-    CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_call, NULL);
-    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-        snprintf(why, size, "nsys, ncu, a debugger or the like");
-        return CUPTI_TAKEN;
-    }
-    bool subscribed = result == CUPTI_SUCCESS;
-    if (subscribed)
-        result = cupti.cuptiActivityRegisterCallbacks(cupti_buffers_request, cupti_buffers_complete);
-    /* Now and for good: launching a graph that was instantiated before this kind was on crashes the driver. */
-    if (result == CUPTI_SUCCESS && state_settings()->graphs == GRAPHS_WHOLE)
-        result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
-    if (result == CUPTI_SUCCESS) {
-        find_calls();
-        return CUPTI_ATTACHED;
-    }
-    if (subscribed)
-        cupti.cuptiUnsubscribe(subscriber);
-    snprintf(why, size, "CUPTI does not work here (%s)", cupti_error(result));
-    return CUPTI_UNUSABLE;
+    return outcome == CUPTI_ATTACHED;
 }
 
-static void enable_callbacks(bool on)
+static bool resume(struct timer_failure *failure)
 {
-    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++)
-        if (calls[id].call)
-            cupti.cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (tracing)
+        return true;
+    const char *refusal = cupti_trace_switch(true);
+    tracing = true;
+    if (!refusal)
+        return true;
+    let_go(0);
+    failure->next = TIMER_EVENTS;
+    snprintf(failure->why, sizeof failure->why,
+             "CUPTI refuses to trace (%s); timing with CUDA events, which include launch gaps", refusal);
+    return false;
 }
 
-/* The callbacks are on for longer than the kinds, so that every record's launch has been announced. */
-const char *timer_cupti_trace(bool on)
+static bool rest(bool impatient)
 {
-    CUptiResult result = CUPTI_SUCCESS;
-    if (on)
-        enable_callbacks(true);
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && !(on && result); i++)
-        result = on ? cupti.cuptiActivityEnable(kinds[i]) : cupti.cuptiActivityDisable(kinds[i]);
-    /* Whole graphs go on being reported, and have to be told from those to record. */
-    if (!on && state_settings()->graphs != GRAPHS_WHOLE)
-        enable_callbacks(false);
-    return result ? cupti_error(result) : NULL;
+    if (!tracing)
+        return true;
+    cupti_trace_flush(false);
+    gather_all();
+    if (!impatient && has_work_in_flight())
+        return false;
+    tracing = false;
+    cupti_trace_switch(false);
+    return true;
 }
 
-void timer_cupti_flush(bool unfinished_too)
+static void flush_unfinished(void)
 {
-    size_t dropped = 0;
-    cupti.cuptiActivityFlushAll(unfinished_too ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-    if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS && dropped) {
-        tally_lock();
-        tally_counts.dropped += dropped;
-        tally_counts.never_coming += dropped;
-        tally_unlock();
+    gather_all();
+    tally_lock();
+    uint64_t bad_before = tally_counts.bad_times;
+    tally_unlock();
+    cupti_trace_flush(true);
+    gather_all();
+    /* Records without times are now those of work that has not finished, and no fault of CUPTI's. */
+    tally_lock();
+    tally_counts.pending += tally_counts.bad_times - bad_before;
+    tally_counts.bad_times = bad_before;
+    tally_unlock();
+}
+
+static void flush(bool unfinished_too)
+{
+    if (!tracing && !cupti_buffers_lent())
+        return;
+    if (unfinished_too)
+        flush_unfinished();
+    else
+        cupti_trace_flush(false);
+}
+
+static bool expects_more(void)
+{
+    return state_timer() == TIMER_CUPTI && has_work_in_flight();
+}
+
+/* A working CUPTI asks for a buffer during the first launch. If it did, a long kernel may be holding that back, so only
+ * a wait for the GPU that has ended since shows that records are due. */
+static bool is_silent(void)
+{
+    static uint64_t suspected_at;
+    tally_lock();
+    struct tally_counts counts = tally_counts;
+    tally_unlock();
+    bool asked = cupti_buffers_requests();
+    if (cupti_buffers_records() || counts.launches < 2)
+        return false;
+    if (!suspected_at && (!asked || counts.last_wait >= counts.last_launch))
+        suspected_at = clock_steady();
+    return suspected_at && clock_steady() - suspected_at >= (cupti_buffers_lent() ? LONG_SILENCE_WAIT : SILENCE_WAIT);
+}
+
+/* When its pool on the device is exhausted, CUPTI says nothing and gives no further record. */
+static bool has_fallen_silent(void)
+{
+    static uint64_t records, launches, suspected_at;
+    tally_lock();
+    uint64_t launched = tally_counts.launches, pending = tally_pending();
+    tally_unlock();
+    if (records != cupti_buffers_records() || !pending) {
+        records = cupti_buffers_records();
+        launches = launched;
+        suspected_at = 0;
     }
+    if (!suspected_at && launched >= launches + UNANSWERED_LAUNCHES)
+        suspected_at = clock_steady();
+    return records && suspected_at && clock_steady() - suspected_at >= LONG_SILENCE_WAIT;
 }
 
-void timer_cupti_detach(void)
+static bool fail(struct timer_failure *failure, enum format_timer next, const char *why)
 {
-    timer_cupti_trace(false);
-    if (state_settings()->graphs == GRAPHS_WHOLE)
-        cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
-    timer_cupti_flush(true);
-    cupti.cuptiUnsubscribe(subscriber);
+    let_go(0);
+    failure->next = next;
+    snprintf(failure->why, sizeof failure->why, "%s", why);
+    return false;
 }
+
+static bool check(struct timer_failure *failure)
+{
+    if (is_silent()) {
+        cupti_trace_flush(true);
+        gather_all();
+        if (cupti_buffers_records())
+            return true;
+        return fail(failure, TIMER_EVENTS,
+                    "CUPTI delivers no records, as when it is older than the GPU; timing with CUDA events from here "
+                    "on; set KHOOK_CUPTI to a newer libcupti");
+    }
+    if (cupti_buffers_bad_in_a_row() >= DEAD_TIMESTAMPS)
+        return fail(failure, TIMER_NONE, "CUPTI has stopped giving times (its records' timestamps are zero)");
+    if (has_fallen_silent())
+        return fail(failure, TIMER_NONE, "CUPTI has stopped giving times (its records no longer come)");
+    return true;
+}
+
+const struct timer timer_cupti = {.start = start,
+                                  .resume = resume,
+                                  .rest = rest,
+                                  .flush = flush,
+                                  .check = check,
+                                  .let_go = let_go,
+                                  .gather = cupti_buffers_read_one,
+                                  .expects_more = expects_more};

@@ -247,7 +247,9 @@ const struct profile_value *profile_argument(const struct profile_operator *op, 
 
 const char *profile_source_name(enum format_source source)
 {
-    static const char *const names[] = {"kernel", "torch", "triton", "cublas", "cudnn", "nccl"};
+#define X(constant, name, prefix, is_framework) name,
+    static const char *const names[] = {SOURCES(X)};
+#undef X
     return NAME_IN(names, source);
 }
 
@@ -259,7 +261,9 @@ const char *profile_copy_name(enum format_copy copy)
 
 const char *profile_timer_name(enum format_timer timer)
 {
-    static const char *const names[] = {"none", "cupti", "events"};
+#define X(constant, name, traits) name,
+    static const char *const names[] = {TIMERS(X)};
+#undef X
     return NAME_IN(names, timer);
 }
 

@@ -162,12 +162,12 @@ static void add_executions(struct reader *reader, const struct record *record, u
 {
     struct format_timeline head;
     records_copy(record, &head, sizeof head);
-    if (head.element_size < sizeof(struct format_execution) ||
+    if (head.element_size < FORMAT_FIRST_EXECUTION_SIZE ||
         sizeof head + (uint64_t)head.element_size * head.count > record->head.size)
         return;
     for (size_t i = 0; i < head.count; i++) {
         struct format_execution stored;
-        memcpy(&stored, (const char *)record->body + sizeof head + i * head.element_size, sizeof stored);
+        reader_copy_element(&stored, sizeof stored, (const char *)record->body + sizeof head, head.element_size, i);
         const struct profile_site *site = reader_site(reader, stored.site);
         if (site && head.first + i >= from && head.first + i < to && stored.start <= stored.end &&
             (stored.end | stored.host) < SANE_LIMIT)
@@ -221,8 +221,10 @@ static void describe_own_process(struct reader *reader, const struct window *win
     process->ended = liveness_of(reader->records);
     struct format_state *state = &process->state;
     *state = window->end->state;
-    process->title = *state->title ? profile_string(profile, state->title) : profile_fact(process, "executable");
-    process->timer = state->timer <= TIMER_EVENTS ? state->timer : TIMER_NONE;
+    process->title = profile_fact(process, "executable");
+    if (*state->title)
+        process->title = profile_string(profile, state->title);
+    process->timer = state->timer < TIMER_COUNT ? state->timer : TIMER_NONE;
     if (window->start) {
         state->recorded_ns = amounts_less(state->recorded_ns, window->start->state.recorded_ns);
         state->dropped = amounts_less(state->dropped, window->start->state.dropped);
@@ -287,7 +289,9 @@ static void read_process(struct profile *profile, const char *path, const struct
     describe_own_process(&reader, window);
     reader_add_definitions(&reader);
     uint64_t timed = add_totals(&reader, window);
-    size_t lost = with_timeline ? add_timeline(&reader, window, options->timeline_limit) : 0;
+    size_t lost = 0;
+    if (with_timeline)
+        lost = add_timeline(&reader, window, options->timeline_limit);
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
     add_busy(process, window);
     warn_of_damage(&reader, lost);

@@ -28,7 +28,8 @@ static void read_word(struct cursor *cursor, size_t word, struct profile_value *
 {
     const struct format_varies *varies = varies_at(cursor, word);
     value->integer = (int64_t)(varies ? varies->first : cursor->words[word]);
-    value->varies = varies ? make_bounds(cursor, varies->low, varies->high) : NULL;
+    if (varies)
+        value->varies = make_bounds(cursor, varies->low, varies->high);
 }
 
 static void read_pointer(struct cursor *cursor, size_t word, struct profile_value *value)
@@ -116,7 +117,7 @@ static struct profile_value *read_values(struct cursor *cursor, const struct rec
     return copies;
 }
 
-static void name_kernel_call(struct reader *reader, uint32_t name, struct profile_operator *op,
+static void name_kernel_call(struct reader *reader, enum string_number name, struct profile_operator *op,
                              struct profile_value *arguments)
 {
     const struct reader_signature *signature = reader_signature(reader, name);
@@ -172,12 +173,14 @@ static const struct profile_operator *make_operator(struct reader *reader, const
         op.outputs = read_values(&cursor, definition->outputs, sizeof(struct format_outputs), &op.output_count);
         op.has_outputs = true;
     }
-    const struct profile_operator *made = op.name ? profile_add_operator(reader->profile, &op) : NULL;
+    const struct profile_operator *made = NULL;
+    if (op.name)
+        made = profile_add_operator(reader->profile, &op);
     arena_free(&arena);
     return made;
 }
 
-const struct profile_operator *reader_operator(struct reader *reader, uint32_t number)
+const struct profile_operator *reader_operator(struct reader *reader, enum operator_number number)
 {
     struct definition *definition = reader_find(reader, FORMAT_OPERATOR, number);
     if (definition && !definition->tried) {
@@ -187,7 +190,7 @@ const struct profile_operator *reader_operator(struct reader *reader, uint32_t n
     return definition ? definition->made : NULL;
 }
 
-static uint32_t parent_of(struct reader *reader, uint32_t number)
+static enum operator_number parent_of(struct reader *reader, enum operator_number number)
 {
     const struct definition *definition = reader_find(reader, FORMAT_OPERATOR, number);
     struct format_operator stored;
@@ -197,7 +200,8 @@ static uint32_t parent_of(struct reader *reader, uint32_t number)
 }
 
 /* The operators from `number` outwards, up to but without `end`. */
-static const struct profile_chain *chain_of(struct reader *reader, uint32_t number, uint32_t end, unsigned depth)
+static const struct profile_chain *chain_of(struct reader *reader, enum operator_number number,
+                                            enum operator_number end, unsigned depth)
 {
     struct definition *definition = reader_find(reader, FORMAT_OPERATOR, number);
     if (!definition || number == end || depth == READER_MAX_DEPTH)
@@ -206,7 +210,8 @@ static const struct profile_chain *chain_of(struct reader *reader, uint32_t numb
         return definition->chain;
     const struct profile_chain *chain = chain_of(reader, parent_of(reader, number), end, depth + 1);
     const struct profile_operator *op = reader_operator(reader, number);
-    chain = op ? profile_add_chain(reader->profile, op, chain) : chain;
+    if (op)
+        chain = profile_add_chain(reader->profile, op, chain);
     if (!end)
         definition->chain = chain;
     return chain;
@@ -216,5 +221,6 @@ void reader_set_operators(struct reader *reader, const struct format_site *from,
 {
     site->op = reader_operator(reader, from->op);
     site->within = chain_of(reader, parent_of(reader, from->op), 0, 0);
-    site->library = site->op ? chain_of(reader, from->library, from->op, 0) : NULL;
+    if (site->op)
+        site->library = chain_of(reader, from->library, from->op, 0);
 }

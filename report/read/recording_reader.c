@@ -19,13 +19,13 @@ struct definition *reader_find(struct reader *reader, enum format_type type, uin
     return number ? map_get(&reader->definitions, definition_key(type, number)) : NULL;
 }
 
-const char *reader_string(struct reader *reader, uint32_t number)
+const char *reader_string(struct reader *reader, enum string_number number)
 {
     const struct definition *definition = reader_find(reader, FORMAT_STRING, number);
     return definition ? (const char *)definition->record->body : NULL;
 }
 
-const struct reader_signature *reader_signature(struct reader *reader, uint32_t string)
+const struct reader_signature *reader_signature(struct reader *reader, enum string_number string)
 {
     struct reader_signature *signature = map_get(&reader->signatures, string);
     if (signature)
@@ -44,6 +44,19 @@ const struct reader_signature *reader_signature(struct reader *reader, uint32_t 
     return signature;
 }
 
+static const size_t first_sizes[] = {
+#define X(constant, number, element, first_size) [number] = (first_size),
+    FORMAT_PAGES(X)
+#undef X
+};
+
+void reader_copy_element(void *to, size_t size, const void *elements, size_t stored_size, size_t index)
+{
+    size_t common = stored_size < size ? stored_size : size;
+    memcpy(to, (const char *)elements + index * stored_size, common);
+    memset((char *)to + common, 0, size - common);
+}
+
 void reader_each_element(const struct records *records, enum format_type type, size_t size,
                          void (*visit)(void *context, uint64_t index, const void *element), void *context)
 {
@@ -52,12 +65,11 @@ void reader_each_element(const struct records *records, enum format_type type, s
         const struct record *record = records->pages.items[p];
         struct format_page page;
         records_copy(record, &page, sizeof page);
-        /* Elements only ever grow, and these sizes are those of the first format. */
-        if (record->head.type != type || page.element_size < size ||
+        if (record->head.type != type || page.element_size < first_sizes[type] ||
             sizeof page + (uint64_t)page.element_size * page.count > record->head.size)
             continue;
         for (size_t i = 0; i < page.count; i++) {
-            memcpy(element, (const char *)record->body + sizeof page + i * page.element_size, size);
+            reader_copy_element(element, size, (const char *)record->body + sizeof page, page.element_size, i);
             visit(context, (uint64_t)record->head.key * page.count + i, element);
         }
     }

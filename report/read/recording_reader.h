@@ -33,7 +33,7 @@ struct reader {
 /* Lets reader_find() find this definition. */
 void reader_index(struct reader *reader, const struct record *record);
 struct definition *reader_find(struct reader *reader, enum format_type type, uint32_t number);
-const char *reader_string(struct reader *reader, uint32_t number);
+const char *reader_string(struct reader *reader, enum string_number number);
 
 /* A kernel's name, demangled once. */
 struct reader_signature {
@@ -42,14 +42,17 @@ struct reader_signature {
     size_t parameter_count;
 };
 
-const struct reader_signature *reader_signature(struct reader *reader, uint32_t string);
-const struct profile_operator *reader_operator(struct reader *reader, uint32_t number);
+const struct reader_signature *reader_signature(struct reader *reader, enum string_number string);
+const struct profile_operator *reader_operator(struct reader *reader, enum operator_number number);
 /* Sets op, within and library. */
 void reader_set_operators(struct reader *reader, const struct format_site *from, struct profile_site *site);
 
 /* Indexes the definitions, and adds the devices and sites. */
 void reader_add_definitions(struct reader *reader);
-struct profile_site *reader_site(struct reader *reader, uint32_t number);
+struct profile_site *reader_site(struct reader *reader, enum site_number number);
+
+/* Copies an element of an array in the file into a struct. Fields that an older writer did not have are zeros. */
+void reader_copy_element(void *to, size_t size, const void *elements, size_t stored_size, size_t index);
 
 /* Calls `visit` with a copy of each element of the pages of one type, in a struct of `size` bytes. */
 void reader_each_element(const struct records *records, enum format_type type, size_t size,

@@ -1,7 +1,7 @@
 /* A recording's definitions as the profile's objects. */
 #include "report/read/recording_reader.h"
 
-static void set_kernel(struct reader *reader, uint32_t number, struct profile_site *site)
+static void set_kernel(struct reader *reader, enum kernel_number number, struct profile_site *site)
 {
     struct definition *definition = reader_find(reader, FORMAT_KERNEL, number);
     if (!definition) {
@@ -107,7 +107,7 @@ static const void *make_site(struct reader *reader, const struct record *record)
     return profile_add_site(reader->profile, &site);
 }
 
-struct profile_site *reader_site(struct reader *reader, uint32_t number)
+struct profile_site *reader_site(struct reader *reader, enum site_number number)
 {
     return (struct profile_site *)made(reader, FORMAT_SITE, number);
 }
@@ -124,7 +124,7 @@ static void index_varies(void *context, uint64_t index, const void *element)
 
 static void index_definitions(struct reader *reader)
 {
-    for (enum format_type type = FORMAT_STRING; type <= FORMAT_SITE; type++) {
+    for (enum format_type type = FORMAT_STRING; type <= FORMAT_LAST_DEFINITION; type++) {
         const record_list *list = &reader->records->definitions[type];
         for (size_t i = 0; i < list->count; i++)
             reader_index(reader, list->items[i]);

@@ -84,7 +84,7 @@ static void note_damage(struct scan *scan, uint64_t from, uint64_t to)
 static void take_record(struct scan *scan, const struct format_record *head, uint64_t offset)
 {
     struct records *records = scan->records;
-    bool definition = head->type >= FORMAT_STRING && head->type <= FORMAT_SITE;
+    bool definition = head->type >= FORMAT_STRING && head->type <= FORMAT_LAST_DEFINITION;
     scan->states += head->type == FORMAT_STATE;
     if (scan->depth == RECORDS_STATUS && head->type != FORMAT_STATE && head->type != FORMAT_FACT)
         return;
@@ -223,7 +223,9 @@ static bool open_once(struct records *records, const char *path, enum records_de
     bool regular = fstat(records->descriptor, &status) == 0 && S_ISREG(status.st_mode);
     if (!regular || !check_head(records->descriptor, path, &first_record, error)) {
         close(records->descriptor);
-        return regular ? false : error_set(error, "%s is not a plain file", path);
+        if (!regular)
+            error_set(error, "%s is not a plain file", path);
+        return false;
     }
     records->file_size = (uint64_t)status.st_size;
     records->modified = modified_ns(&status);
@@ -279,7 +281,9 @@ bool records_recognise(const char *path)
 {
     char magic[sizeof FORMAT_MAGIC] = "";
     struct stat status;
-    int descriptor = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0)
         return false;
     read_at(descriptor, magic, sizeof magic - 1, 0);

@@ -26,11 +26,11 @@ enum records_depth {
 struct records {
     int descriptor;
     uint64_t file_size, modified;
-    record_list definitions[FORMAT_SITE + 1]; /* by type, in the order of the file */
-    record_list pages;                        /* the current copy of each */
-    const struct record *state_record;        /* NULL if none is whole */
-    struct format_state state;                /* then zeros */
-    VECTOR(uint64_t) timeline;                /* the offsets of its records, which are read only when asked for */
+    record_list definitions[FORMAT_LAST_DEFINITION + 1]; /* by type, in the order of the file */
+    record_list pages;                                   /* the current copy of each */
+    const struct record *state_record;                   /* NULL if none is whole */
+    struct format_state state;                           /* then zeros */
+    VECTOR(uint64_t) timeline; /* the offsets of its records, which are read only when asked for */
 
     /* What is not whole. */
     uint64_t damaged_bytes;

@@ -3,6 +3,7 @@
 
 #include "collector/disk/pages.h"
 #include "collector/tally/busy.h"
+#include "collector/tally/tally.h"
 #include "tests/unit/seeded.h"
 
 #define ORIGIN 1700000000000000000ULL
@@ -78,6 +79,7 @@ static void series_coarsens_to_hold_a_year(void **state)
 
 int main(void)
 {
+    tally_lock();
     const struct CMUnitTest tests[] = {cmocka_unit_test(union_is_exact_within_the_window),
                                        cmocka_unit_test(what_comes_too_late_bounds_the_error),
                                        cmocka_unit_test(series_coarsens_to_hold_a_year)};

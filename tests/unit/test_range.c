@@ -38,7 +38,7 @@ uint32_t define_add(enum format_type type, uint64_t key, const struct iovec *par
     return ranges.count;
 }
 
-uint32_t define_string(const char *text)
+enum string_number define_string(const char *text)
 {
     VECTOR_PUSH(strings, memory_string(text ? text : ""));
     return strings.count;
@@ -66,7 +66,7 @@ void queue_make_room(struct thread *thread)
 }
 
 /* Only a range that ends asks for a site. */
-uint32_t site_intern(const struct format_site *site, enum site_stacks stacks)
+enum site_number site_intern(const struct format_site *site, enum site_stacks stacks)
 {
     (void)stacks;
     queue_make_room(&only_thread);

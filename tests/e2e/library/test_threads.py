@@ -1,6 +1,7 @@
 """16 launching threads, graphs and forks. `make test-threads` runs this under ThreadSanitizer."""
 
 import os
+from pathlib import Path
 
 from tests.support.agreement import assert_agrees, assert_counts_agree, counts
 
@@ -9,6 +10,7 @@ def start(sim, **env):
     folder = os.environ.get("THREADS_BUILD")
     if not folder:
         return sim.run("many_threads", env=env)
+    assert b"the tally's lock" in Path(folder, "libkhook.so").read_bytes(), "this build asserts that the lock is held"
     # The simulator is not instrumented, so its atomic operations would not be seen to order its calls of libc.
     env |= {"LD_PRELOAD": f"{folder}/libkhook.so", "TSAN_OPTIONS": "halt_on_error=1 ignore_noninstrumented_modules=1"}
     run = sim.run(f"{folder}/many_threads", khook=False, env=env)

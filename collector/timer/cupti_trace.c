@@ -1,0 +1,203 @@
+#include "collector/timer/cupti_trace.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "collector/base/state.h"
+#include "collector/cuda/cupti_library.h"
+#include "collector/launch/work.h"
+#include "collector/tally/tally.h"
+#include "collector/timer/cupti_buffers.h"
+
+#define MAX_CALLBACK_ID 2048
+
+/* With the copy kinds off, a graph that has copy nodes exhausts CUPTI's pool, and then all records stop. */
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
+                                           CUPTI_ACTIVITY_KIND_MEMSET, CUPTI_ACTIVITY_KIND_MEMCPY2};
+
+enum call { CALL_NONE, CALL_OTHER, CALL_KERNEL, CALL_COOPERATIVE, CALL_CONFIGURED, CALL_GRAPH };
+
+/* By name, so that the calls of a release newer than khook's headers get their ids too. The first match counts. */
+static const struct {
+    const char *prefix;
+    enum call call;
+} traced_calls[] = {
+    {"cuLaunchKernelEx", CALL_CONFIGURED},
+    {"cuLaunchKernel", CALL_KERNEL},
+    {"cuLaunchCooperativeKernelMulti", CALL_OTHER},
+    {"cuLaunchCooperativeKernel", CALL_COOPERATIVE},
+    {"cuLaunchHostFunc", CALL_NONE},
+    {"cuLaunch", CALL_OTHER},
+    {"cuGraphLaunch", CALL_GRAPH},
+    {"cuMemcpy", CALL_OTHER},
+    {"cuMemset", CALL_OTHER},
+};
+
+static struct {
+    uint8_t call;
+    bool per_thread;
+} calls[MAX_CALLBACK_ID];
+
+static CUpti_SubscriberHandle subscriber;
+
+/* The parameters that CUPTI shows for these calls. Its own header for them cannot be used with every ABI declared. */
+struct launch_parameters {
+    CUfunction function;
+    unsigned grid[3], block[3], shared;
+    CUstream stream;
+    void **parameters, **extra;
+};
+
+struct configured_parameters {
+    const CUlaunchConfig *config;
+    CUfunction function;
+    void **parameters, **extra;
+};
+
+struct graph_parameters {
+    CUgraphExec exec;
+    CUstream stream;
+};
+
+/* A launch that came past every hook is described from here, with the thread's open scopes. */
+static bool describe_unseen(struct work *work, enum call call, const void *parameters)
+{
+    const struct launch_parameters *launch = parameters;
+    const struct configured_parameters *configured = parameters;
+    const struct graph_parameters *graph = parameters;
+    if (call == CALL_GRAPH)
+        return work_open(work, graph->stream) && work_graph(work, graph->exec);
+    if (call == CALL_CONFIGURED)
+        return configured->config && work_open(work, configured->config->hStream) &&
+               work_kernel(work, configured->function, configured->config, configured->parameters, configured->extra);
+    CUlaunchAttribute cooperative = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    CUlaunchConfig config = {launch->grid[0],  launch->grid[1],         launch->grid[2], launch->block[0],
+                             launch->block[1], launch->block[2],        launch->shared,  launch->stream,
+                             &cooperative,     call == CALL_COOPERATIVE};
+    return work_open(work, launch->stream) &&
+           work_kernel(work, launch->function, &config, launch->parameters, call == CALL_KERNEL ? launch->extra : NULL);
+}
+
+static void on_enter(struct thread *thread, CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    if (!thread->depth && calls[id].call != CALL_OTHER && data->functionParams) {
+        struct work *work = work_for_unseen(thread, calls[id].per_thread);
+        if (work && describe_unseen(work, calls[id].call, data->functionParams))
+            work->unseen_correlation = data->correlationId;
+    }
+    if (thread->work)
+        work_announce(thread->work, data->correlationId, calls[id].call == CALL_OTHER ? NULL : data->symbolName);
+    else if (thread->own_work)
+        queue_push(thread, &(struct entry){.type = ENTRY_OWN, .correlation = data->correlationId, .traced = true});
+    else if (!state_recording())
+        queue_push(thread, &(struct entry){.type = ENTRY_IGNORE, .correlation = data->correlationId, .traced = true});
+}
+
+static void CUPTIAPI on_call(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *pointer)
+{
+    const CUpti_CallbackData *data = pointer;
+    struct thread *thread = queue_own_thread;
+    (void)unused;
+    if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= MAX_CALLBACK_ID)
+        return;
+    if (data->callbackSite == CUPTI_API_ENTER) {
+        /* Other threads go on launching while the process ends, and their records must not pass for strangers'. */
+        if ((state_started() || state_timer() == TIMER_CUPTI) && (thread = queue_thread()))
+            on_enter(thread, id, data);
+    } else if (thread && thread->work && thread->work == thread->unseen &&
+               thread->work->unseen_correlation == data->correlationId) {
+        work_close(thread->work,
+                   data->functionReturnValue ? *(const CUresult *)data->functionReturnValue : CUDA_SUCCESS);
+    }
+}
+
+static void find_calls(void)
+{
+    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++) {
+        const char *name = NULL;
+        if (cupti.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        for (size_t i = 0; i < sizeof traced_calls / sizeof *traced_calls; i++) {
+            size_t length = strlen(traced_calls[i].prefix);
+            if (strncmp(name, traced_calls[i].prefix, length) != 0)
+                continue;
+            /* The parameters of a variant that khook has never heard of are not read. */
+            calls[id].per_thread = strcmp(name + length, "_ptsz") == 0;
+            bool is_known = !name[length] || calls[id].per_thread || traced_calls[i].call == CALL_NONE;
+            calls[id].call = is_known ? traced_calls[i].call : CALL_OTHER;
+            break;
+        }
+    }
+}
+
+enum cupti_outcome cupti_trace_attach(char *why, size_t size)
+{
+    if (!cupti_open(why, size))
+        return CUPTI_UNUSABLE;
+    if (!cupti_buffers_start()) {
+        snprintf(why, size, "there is no memory for CUPTI's records");
+        return CUPTI_UNUSABLE;
+    }
+    CUptiResult result = cupti.cuptiSubscribe(&subscriber, on_call, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+        snprintf(why, size, "nsys, ncu, a debugger or the like");
+        return CUPTI_TAKEN;
+    }
+    bool subscribed = result == CUPTI_SUCCESS;
+    if (subscribed)
+        result = cupti.cuptiActivityRegisterCallbacks(cupti_buffers_request, cupti_buffers_complete);
+    /* Now and for good: launching a graph that was instantiated before this kind was on crashes the driver. */
+    if (result == CUPTI_SUCCESS && state_settings()->graphs == GRAPHS_WHOLE)
+        result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+    if (result == CUPTI_SUCCESS) {
+        find_calls();
+        return CUPTI_ATTACHED;
+    }
+    if (subscribed)
+        cupti.cuptiUnsubscribe(subscriber);
+    snprintf(why, size, "CUPTI does not work here (%s)", cupti_error(result));
+    return CUPTI_UNUSABLE;
+}
+
+static void enable_callbacks(bool on)
+{
+    for (uint32_t id = 1; id < MAX_CALLBACK_ID; id++)
+        if (calls[id].call)
+            cupti.cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+/* The callbacks are on for longer than the kinds, so that every record's launch has been announced. */
+const char *cupti_trace_switch(bool on)
+{
+    __typeof__(cuptiActivityEnable) *switch_kind = on ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
+    CUptiResult result = CUPTI_SUCCESS;
+    if (on)
+        enable_callbacks(true);
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && !(on && result); i++)
+        result = switch_kind(kinds[i]);
+    /* Whole graphs go on being reported, and have to be told from those to record. */
+    if (!on && state_settings()->graphs != GRAPHS_WHOLE)
+        enable_callbacks(false);
+    return result ? cupti_error(result) : NULL;
+}
+
+void cupti_trace_flush(bool unfinished_too)
+{
+    size_t dropped = 0;
+    cupti.cuptiActivityFlushAll(unfinished_too ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS && dropped) {
+        tally_lock();
+        tally_counts.dropped += dropped;
+        tally_counts.never_coming += dropped;
+        tally_unlock();
+    }
+}
+
+void cupti_trace_detach(void)
+{
+    cupti_trace_switch(false);
+    if (state_settings()->graphs == GRAPHS_WHOLE)
+        cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+    cupti_trace_flush(true);
+    cupti.cuptiUnsubscribe(subscriber);
+}
