@@ -190,17 +190,19 @@ static void warn_of_processes(struct profile *profile)
     for (size_t i = 0; i < profile->sites.count; i++)
         if (profile_on_gpu(profile->sites.items[i]))
             add_site(&own[profile->sites.items[i]->process->index], profile->sites.items[i]);
-    bool uses[TIMER_EVENTS + 1] = {false};
+    bool with_gaps = false, without_gaps = false;
     for (size_t i = 0; i < profile->processes.count; i++) {
         find_troubles(troubles, profile, profile->processes.items[i], &own[i]);
-        uses[profile->processes.items[i]->timer] |= own[i].gpu_ns > 0;
+        enum format_timer timer = profile->processes.items[i]->timer;
+        with_gaps |= own[i].gpu_ns && timer_includes_gaps(timer);
+        without_gaps |= own[i].gpu_ns && timer_traces(timer);
     }
     for (enum trouble trouble = 0; trouble < TROUBLES; trouble++) {
         if (troubles[trouble].count)
             warn_of(profile, trouble, &troubles[trouble]);
         buffer_free(&troubles[trouble].names);
     }
-    if (uses[TIMER_CUPTI] && uses[TIMER_EVENTS])
+    if (with_gaps && without_gaps)
         profile_warn(profile, "some processes were timed by CUPTI and others by events, which include launch gaps");
     free(own);
 }

@@ -112,7 +112,7 @@ static void describe_devices(struct buffer *text, const struct profile *profile)
 
 static void describe_timers(struct buffer *text, const struct profile *profile)
 {
-    for (enum format_timer timer = TIMER_NONE; timer <= TIMER_EVENTS; timer++) {
+    for (enum format_timer timer = TIMER_NONE; timer < TIMER_COUNT; timer++) {
         bool used = false;
         for (size_t i = 0; i < profile->processes.count; i++)
             used |= profile->processes.items[i]->timer == timer && profile->processes.items[i]->devices.count;

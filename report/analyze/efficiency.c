@@ -50,7 +50,7 @@ static void add_site(struct work *work, const struct profile_site *site)
     double count = (double)totals_count(totals);
     work->ns += usual_ns(site) * count;
     work->calls += site->flags & SITE_STARTS_CALL ? count : 0;
-    work->by_events |= site->process->timer == TIMER_EVENTS;
+    work->by_events |= timer_includes_gaps(site->process->timer);
     if (site->kind == SITE_COPY) {
         /* A collective of one rank is done as a copy, whose rate says nothing of any link. */
         if (!site->op || !words_in(site->op->name, "^c10d ^nccl paramcomms"))

@@ -245,7 +245,7 @@ void findings_build(struct findings *findings, const struct profile *profile)
             const struct profile_usage *usage = process->devices.items[j];
             tallies.lanes += usage->used;
             /* Events time the gaps as work, and another process may have filled them. */
-            if (usage->used && process->timer == TIMER_CUPTI && usage->device->users == 1)
+            if (usage->used && timer_traces(process->timer) && usage->device->users == 1)
                 findings_search_idle(&tallies, process, usage->device);
             if (usage->used)
                 findings_search_fusable(&tallies, process, usage->device);

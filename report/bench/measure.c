@@ -191,7 +191,7 @@ static void gather(struct bench *bench, const struct profile *profile, struct ph
             if (of_site[execution->site->index])
                 VECTOR_PUSH(of_site[execution->site->index]->durations, execution->end - execution->start);
         }
-        if (process->timer == TIMER_EVENTS)
+        if (timer_includes_gaps(process->timer))
             results_warn(bench, "the benchmark was timed with events, so its kernel times include launch gaps; "
                                 "'khook doctor' says how to get CUPTI");
         if (process->timer == TIMER_NONE)

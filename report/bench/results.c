@@ -69,7 +69,7 @@ void results_add_warnings(struct bench *bench)
             results_warn(bench, "the application ran on %s, and this benchmark on %s", there->name, here->name);
         if (result->difference && case_is_traced(call))
             results_warn(bench, "a trace may be of other versions of PyTorch and cuBLAS, which have other kernels");
-        if (call->call_ns && !result->on_cpu && call->site->process->timer == TIMER_EVENTS)
+        if (call->call_ns && !result->on_cpu && timer_includes_gaps(call->site->process->timer))
             results_warn(bench, "the application was timed with events, so its times include launch gaps");
         if (results_rates(result, result->sides[SIDE_ORIGINAL].warm.p50).gbps > peaks_gbps(here))
             results_warn(bench, "a warm GB/s above the memory's peak is L2's; an application whose operands are not "

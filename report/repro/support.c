@@ -103,8 +103,10 @@ void support_decide(struct repro_case *call, const struct profile *profile, stru
         call->missing = blas_missing(call, arena);
     else if (source == SOURCE_CUDNN)
         call->missing = "a cuDNN call's descriptors and plan are not recorded in full";
-    else
+    else if (source == SOURCE_KERNEL)
         call->missing = "no public operator is above this kernel, so its code and inputs exist only in the program";
+    else
+        call->missing = arena_format(arena, "there is no reproducer for %s", profile_source_name(source));
     call->only_in_graphs = call->site->kernel && ran_only_in_graphs(profile, call->site->kernel);
     call->capsule = find_capsule(call->site, arena);
     if (call->missing)

@@ -57,7 +57,7 @@ static void write_activity(const struct page *page)
     struct buffer line = {0};
     bool events = false;
     for (size_t i = 0; i < page->profile->processes.count; i++)
-        events |= page->profile->processes.items[i]->timer == TIMER_EVENTS;
+        events |= timer_includes_gaps(page->profile->processes.items[i]->timer);
     if (!isnan(activity->busy))
         buffer_format(&line, "GPU busy %s%s%s", events ? "at most " : "", units_share(activity->busy).text,
                       events ? " (event times include launch gaps)" : "");

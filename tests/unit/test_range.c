@@ -71,7 +71,7 @@ enum site_number site_intern(const struct format_site *site, enum site_stacks st
     (void)stacks;
     queue_make_room(&only_thread);
     ended++;
-    return site->range;
+    return (uint32_t)site->range;
 }
 
 /* The result lasts until the next call. */
