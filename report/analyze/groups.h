@@ -11,6 +11,7 @@ struct group {
     uint64_t key;                        /* the same for the same row in every profile */
     const struct profile_site *heaviest; /* its first site, if any; by name, of the heaviest shape */
     const struct profile_range *range;   /* by range */
+    const struct family *family;         /* by family; NULL for work without an operator */
     struct totals totals;                /* over executions; `amount` is the bytes copied */
     /* What a user would count: an operator's calls, a graph's launches, a range's openings; else the executions. */
     uint64_t calls;

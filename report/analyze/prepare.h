@@ -1,4 +1,4 @@
-/* Makes a profile that has been read ready for any table: gives it its buckets and its warnings. One thread. */
+/* Makes a profile that has been read ready for any table: gives it its buckets, families and warnings. One thread. */
 #ifndef KHOOK_REPORT_ANALYZE_PREPARE_H
 #define KHOOK_REPORT_ANALYZE_PREPARE_H
 

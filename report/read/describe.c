@@ -19,11 +19,25 @@ static void describe_dtype(struct buffer *text, enum value_dtype dtype)
     buffer_add(text, name);
 }
 
-static void describe_shape(struct buffer *text, const struct profile_value *tensor)
+static const char *term_for(const int64_t *number, const struct describe_terms *terms)
+{
+    for (size_t i = 0; terms && i < terms->count; i++)
+        if (terms->items[i].number == number)
+            return terms->items[i].text;
+    return NULL;
+}
+
+static void describe_shape(struct buffer *text, const struct profile_value *tensor, const struct describe_terms *terms)
 {
     buffer_add_char(text, '[');
-    for (uint32_t i = 0; i < tensor->count; i++)
-        buffer_format(text, "%s%" PRId64, i ? "," : "", tensor->shape[i]);
+    for (uint32_t i = 0; i < tensor->count; i++) {
+        const char *term = term_for(&tensor->shape[i], terms);
+        buffer_add(text, i ? "," : "");
+        if (term)
+            buffer_add(text, term);
+        else
+            buffer_format(text, "%" PRId64, tensor->shape[i]);
+    }
     buffer_add_char(text, ']');
 }
 
@@ -49,8 +63,13 @@ static void describe_varying(struct buffer *text, const struct profile_value *va
         buffer_format(text, "varies(%" PRId64 "..%" PRId64 ")", bounds->low.integer, bounds->high.integer);
 }
 
-void describe_value(struct buffer *text, const struct profile_value *value)
+void describe_value_with(struct buffer *text, const struct profile_value *value, const struct describe_terms *terms)
 {
+    const char *term = term_for(&value->integer, terms);
+    if (term) {
+        buffer_add(text, term);
+        return;
+    }
     if (value->varies && value->kind != VALUE_POINTER) {
         describe_varying(text, value);
         return;
@@ -75,7 +94,7 @@ void describe_value(struct buffer *text, const struct profile_value *value)
         buffer_add_char(text, '[');
         for (uint32_t i = 0; i < value->count; i++) {
             buffer_add(text, i ? "," : "");
-            describe_value(text, &value->items[i]);
+            describe_value_with(text, &value->items[i], terms);
         }
         if (value->cut)
             buffer_add(text, value->count ? ",..." : "...");
@@ -83,7 +102,7 @@ void describe_value(struct buffer *text, const struct profile_value *value)
         break;
     case VALUE_TENSOR:
         describe_dtype(text, value->dtype);
-        describe_shape(text, value);
+        describe_shape(text, value, terms);
         break;
     case VALUE_POINTER:
         describe_pointer(text, value);
@@ -96,35 +115,49 @@ void describe_value(struct buffer *text, const struct profile_value *value)
     }
 }
 
+void describe_value(struct buffer *text, const struct profile_value *value)
+{
+    describe_value_with(text, value, NULL);
+}
+
 static bool is_named(const struct profile_value *argument)
 {
     return argument->name[0] < '0' || argument->name[0] > '9';
 }
 
-static void describe_argument(struct buffer *text, const struct profile_value *argument)
+static void describe_argument(struct buffer *text, const struct profile_value *argument,
+                              const struct describe_terms *terms)
 {
     if (is_named(argument))
         buffer_format(text, "%s=", argument->name);
-    describe_value(text, argument);
+    describe_value_with(text, argument, terms);
 }
 
-void describe_arguments(struct buffer *text, const struct profile_operator *op)
+void describe_arguments_with(struct buffer *text, const struct profile_operator *op, const struct describe_terms *terms)
 {
     for (uint32_t i = 0; i < op->argument_count; i++) {
         buffer_add(text, i ? ", " : "");
-        describe_argument(text, &op->arguments[i]);
+        describe_argument(text, &op->arguments[i], terms);
     }
     if (op->cut)
         buffer_add(text, op->argument_count ? ", ..." : "...");
 }
 
+void describe_arguments(struct buffer *text, const struct profile_operator *op)
+{
+    describe_arguments_with(text, op, NULL);
+}
+
 /* `dtype` is that of the tensor before, or -1; a type is named only where it changes. */
-static void describe_tensors(struct buffer *text, const struct profile_value *values, uint32_t count, int *dtype)
+static void describe_tensors(struct buffer *text, const struct profile_value *values, uint32_t count, int *dtype,
+                             const struct describe_terms *terms)
 {
     for (const struct profile_value *value = values; value < values + count; value++) {
         if (value->kind == VALUE_LIST)
-            describe_tensors(text, value->items, value->count, dtype);
-        if (value->kind != VALUE_TENSOR)
+            describe_tensors(text, value->items, value->count, dtype, terms);
+        /* With terms, the place for a result only repeats what the inputs have said. */
+        bool is_result = terms && *dtype >= 0 && value->name && !strcmp(value->name, "out");
+        if (value->kind != VALUE_TENSOR || is_result)
             continue;
         buffer_add(text, *dtype >= 0 ? " x " : "");
         if (value->dtype != *dtype && value->dtype != DTYPE_UNKNOWN) {
@@ -132,12 +165,12 @@ static void describe_tensors(struct buffer *text, const struct profile_value *va
             buffer_add_char(text, ' ');
         }
         *dtype = value->dtype;
-        describe_shape(text, value);
+        describe_shape(text, value, terms);
     }
 }
 
 /* What tells most about a library call that has no tensors. */
-static bool describe_sizes(struct buffer *text, const struct profile_operator *op)
+static bool describe_sizes(struct buffer *text, const struct profile_operator *op, const struct describe_terms *terms)
 {
     static const char *const telling[] = {"m",         "n",         "k",        "batchCount", "count",
                                           "sendcount", "recvcount", "datatype", "Atype",      "nranks"};
@@ -150,18 +183,23 @@ static bool describe_sizes(struct buffer *text, const struct profile_operator *o
         if (argument->kind == VALUE_STRING)
             buffer_add(text, argument->text);
         else
-            describe_argument(text, argument);
+            describe_argument(text, argument, terms);
     }
     return text->length > before;
 }
 
-void describe_shapes(struct buffer *text, const struct profile_operator *op)
+void describe_shapes_with(struct buffer *text, const struct profile_operator *op, const struct describe_terms *terms)
 {
     int dtype = -1;
     if (op->argument_count)
-        describe_tensors(text, op->arguments, op->argument_count, &dtype);
-    if (dtype < 0 && !describe_sizes(text, op))
-        describe_arguments(text, op);
+        describe_tensors(text, op->arguments, op->argument_count, &dtype, terms);
+    if (dtype < 0 && !describe_sizes(text, op, terms))
+        describe_arguments_with(text, op, terms);
+}
+
+void describe_shapes(struct buffer *text, const struct profile_operator *op)
+{
+    describe_shapes_with(text, op, NULL);
 }
 
 void describe_chain(struct buffer *text, const struct profile_chain *chain)

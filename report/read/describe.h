@@ -11,6 +11,21 @@ void describe_value(struct buffer *text, const struct profile_value *value);
 void describe_arguments(struct buffer *text, const struct profile_operator *op);
 /* For a narrow column: bf16 [32,4096] x [4096,14336], or m=14336 n=32 k=4096 */
 void describe_shapes(struct buffer *text, const struct profile_operator *op);
+
+/* Text that stands for some of one call's dimensions and integers, each known by its address: bf16[T,4096] */
+struct describe_terms {
+    const struct describe_term {
+        const int64_t *number;
+        const char *text;
+    } * items;
+    size_t count;
+};
+
+void describe_value_with(struct buffer *text, const struct profile_value *value, const struct describe_terms *terms);
+void describe_arguments_with(struct buffer *text, const struct profile_operator *op,
+                             const struct describe_terms *terms);
+void describe_shapes_with(struct buffer *text, const struct profile_operator *op, const struct describe_terms *terms);
+
 /* Outermost first: aten::linear > aten::matmul */
 void describe_chain(struct buffer *text, const struct profile_chain *chain);
 /* step > layer0 */

@@ -21,9 +21,9 @@ void profile_free(struct profile *profile)
         free(profile->processes.items[i]->devices.items);
         free(profile->processes.items[i]->timeline.items);
     }
-    void *lists[] = {profile->processes.items, profile->devices.items, profile->kernels.items,
-                     profile->operators.items, profile->ranges.items,  profile->stacks.items,
-                     profile->graphs.items,    profile->sites.items,   profile->warnings.items};
+    void *lists[] = {profile->processes.items, profile->devices.items, profile->kernels.items, profile->operators.items,
+                     profile->ranges.items,    profile->stacks.items,  profile->graphs.items,  profile->sites.items,
+                     profile->warnings.items,  profile->families.items};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
     map_free(&profile->notices);

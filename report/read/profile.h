@@ -70,6 +70,7 @@ struct profile_operator {
     size_t index;
     uint64_t hash;
     char id[PROFILE_ID_SIZE];
+    const struct family *family; /* set by families_assign(), if it has GPU work of its own */
 };
 
 /* Operators that were open inside one another, innermost first. */
@@ -206,6 +207,7 @@ struct profile {
     VECTOR(struct profile_stack *) stacks;
     VECTOR(struct profile_graph *) graphs;
     VECTOR(struct profile_site *) sites;
+    VECTOR(struct family *) families; /* set by families_assign() */
     VECTOR(const char *) warnings;
     struct map notices;    /* the addresses of those warnings that the library has printed already */
     const char *selection; /* when only a part is left, which: "--filter gemm" */

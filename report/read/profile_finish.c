@@ -1,12 +1,8 @@
 /* What can be derived only once all processes are in: order, graphs, devices in use, and IDs. */
-#include <inttypes.h>
-#include <stdio.h>
-
 #include "report/read/describe.h"
+#include "report/read/ids.h"
 #include "report/read/timeline.h"
 #include "report/read/title_ranks.h"
-
-#define ID_DIGITS 7
 
 static int compare_texts(const char *a, const char *b)
 {
@@ -131,49 +127,18 @@ static void merge_graphs(struct profile *profile)
     free(tallies);
 }
 
-struct named {
-    uint64_t hash;
-    char *id;
-};
-
-typedef VECTOR(struct named) named_list;
-
-static int by_hash(const void *a, const void *b)
-{
-    return COMPARE(((const struct named *)a)->hash, ((const struct named *)b)->hash);
-}
-
-static int digits_to_tell_apart(uint64_t a, uint64_t b)
-{
-    return a == b ? 16 : __builtin_clzll(a ^ b) / 4 + 1;
-}
-
-/* An ID is the beginning of a hash, and longer only where two would be the same. Empties the list. */
-static void assign_ids(named_list *list, char letter)
-{
-    VECTOR_SORT(*list, by_hash);
-    int after = 0;
-    for (size_t i = 0; i < list->count; i++) {
-        int digits = after > ID_DIGITS ? after : ID_DIGITS;
-        after = i + 1 < list->count ? digits_to_tell_apart(list->items[i].hash, list->items[i + 1].hash) : 0;
-        snprintf(list->items[i].id, PROFILE_ID_SIZE, "%c%016" PRIx64, letter, list->items[i].hash);
-        list->items[i].id[1 + (after > digits ? after : digits)] = '\0';
-    }
-    list->count = 0;
-}
-
 static void assign_all_ids(struct profile *profile)
 {
-    named_list list = {0};
+    id_list list = {0};
     for (size_t i = 0; i < profile->kernels.count; i++)
-        VECTOR_PUSH(list, (struct named){profile->kernels.items[i]->hash, profile->kernels.items[i]->id});
-    assign_ids(&list, 'k');
+        VECTOR_PUSH(list, (struct id_request){profile->kernels.items[i]->hash, profile->kernels.items[i]->id});
+    ids_assign(&list, 'k');
     for (size_t i = 0; i < profile->operators.count; i++)
-        VECTOR_PUSH(list, (struct named){profile->operators.items[i]->hash, profile->operators.items[i]->id});
-    assign_ids(&list, 'o');
+        VECTOR_PUSH(list, (struct id_request){profile->operators.items[i]->hash, profile->operators.items[i]->id});
+    ids_assign(&list, 'o');
     for (size_t i = 0; i < profile->graphs.count; i++)
-        VECTOR_PUSH(list, (struct named){profile->graphs.items[i]->hash, profile->graphs.items[i]->id});
-    assign_ids(&list, 'g');
+        VECTOR_PUSH(list, (struct id_request){profile->graphs.items[i]->hash, profile->graphs.items[i]->id});
+    ids_assign(&list, 'g');
     free(list.items);
 }
 

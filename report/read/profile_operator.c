@@ -123,6 +123,7 @@ static struct profile_operator *copy_operator(struct profile *profile, const str
         notes[i] = (struct profile_note){profile_string(profile, op->notes[i].name),
                                          profile_string(profile, op->notes[i].value)};
     copy->notes = notes;
+    copy->family = NULL;
     copy->has_outputs = false;
     copy->outputs = NULL;
     copy->output_count = 0;

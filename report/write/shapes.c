@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "report/analyze/families.h"
 #include "report/analyze/launches.h"
 #include "report/write/value_json.h"
 #include "report/write/view_fields.h"
@@ -102,6 +103,7 @@ static void write_operator(struct json *json, const struct profile *profile, con
     launches_build(&launches, row);
     json_object(json, NULL);
     json_string(json, "id", op->id);
+    json_string(json, "family", op->family ? op->family->id : NULL);
     json_string(json, "source", profile_source_name(op->source));
     json_string(json, "name", op->name);
     json_string(json, "overload", op->overload);

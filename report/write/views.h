@@ -9,6 +9,7 @@
 #define VIEWS(BOTH, REPORT) \
     BOTH(bucket) \
     BOTH(name) \
+    BOTH(family) \
     BOTH(op) \
     BOTH(kernel) \
     REPORT(copy) \
