@@ -25,8 +25,7 @@ static uint64_t computing_ns(const struct profile_process *process, const struct
     uint64_t sum = 0, reached = 0;
     for (size_t i = 0; i < process->timeline.count; i++) {
         const struct profile_execution *entry = &process->timeline.items[i];
-        if (entry->end <= reached || entry->site->device != device || !profile_on_gpu(entry->site) ||
-            communicates[entry->site->index])
+        if (entry->end <= reached || !profile_runs_on(process, entry, device) || communicates[entry->site->index])
             continue;
         sum += entry->end - (entry->start > reached ? entry->start : reached);
         reached = entry->end;

@@ -128,13 +128,19 @@ static void assign_site(struct profile *profile, struct map *known, struct profi
     map_put(known, key, site);
 }
 
+static void assign_sites(struct profile *profile, struct map *known, const site_list *sites)
+{
+    for (size_t i = 0; i < sites->count; i++) {
+        struct profile_site *site = sites->items[i];
+        if (site->kind == SITE_KERNEL || site->kind == SITE_COPY)
+            assign_site(profile, known, site);
+    }
+}
+
 void buckets_assign(struct profile *profile)
 {
     struct map known = {0};
-    for (size_t i = 0; i < profile->sites.count; i++) {
-        struct profile_site *site = profile->sites.items[i];
-        if (site->kind == SITE_KERNEL || site->kind == SITE_COPY)
-            assign_site(profile, &known, site);
-    }
+    assign_sites(profile, &known, &profile->sites);
+    assign_sites(profile, &known, &profile->rank_sites);
     map_free(&known);
 }

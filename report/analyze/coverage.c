@@ -123,8 +123,9 @@ static void warn_of_unfinished(struct profile *profile, const char *who, uint64_
 {
     struct buffer names = {0};
     struct map named = {0};
-    for (size_t i = 0, count = 0; i < profile->sites.count && count <= NAMED_KERNELS; i++) {
-        const struct profile_site *site = profile->sites.items[i];
+    const site_list *sites = profile_rank_sites(profile);
+    for (size_t i = 0, count = 0; i < sites->count && count <= NAMED_KERNELS; i++) {
+        const struct profile_site *site = sites->items[i];
         if (site->kind != SITE_KERNEL || site->graph || site->totals.timed >= site->totals.launched ||
             site->process->ended != ENDED_EXIT || !site->process->state.pending ||
             !map_add(&named, (uintptr_t)site->kernel))
@@ -187,9 +188,10 @@ static void warn_of_processes(struct profile *profile)
 {
     struct affected troubles[TROUBLES] = {0};
     struct coverage *own = memory_zeroed(profile->processes.count, sizeof *own);
-    for (size_t i = 0; i < profile->sites.count; i++)
-        if (profile_on_gpu(profile->sites.items[i]))
-            add_site(&own[profile->sites.items[i]->process->index], profile->sites.items[i]);
+    const site_list *sites = profile_rank_sites(profile);
+    for (size_t i = 0; i < sites->count; i++)
+        if (profile_on_gpu(sites->items[i]))
+            add_site(&own[sites->items[i]->process->index], sites->items[i]);
     bool with_gaps = false, without_gaps = false;
     for (size_t i = 0; i < profile->processes.count; i++) {
         find_troubles(troubles, profile, profile->processes.items[i], &own[i]);

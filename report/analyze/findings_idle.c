@@ -172,7 +172,7 @@ static const char *range_filling(const struct walk *walk, uint64_t until)
 static bool is_first_launch(struct walk *walk, const struct profile_site *site)
 {
     return site->kernel && walk->process->origin == ORIGIN_RECORDING && !walk->process->timeline_partial &&
-           map_add(&walk->kernels_seen, site->kernel->hash) && site->totals.timed > 1;
+           map_add(&walk->kernels_seen, site->kernel->hash) && site->totals.timed > 1 + (uint64_t)site->later_firsts;
 }
 
 /* From the start of the call that launched the work, the host is no longer outside CUDA. The driver may be staging
@@ -234,7 +234,7 @@ void findings_search_idle(struct tallies *tallies, const struct profile_process 
         if ((entry->site->kind == SITE_CALL && entry->site->call) ||
             (entry->site->kind == SITE_RANGE && entry->site->range))
             note_call(&walk, entry);
-        if (!profile_on_gpu(entry->site) || entry->site->device != device)
+        if (!profile_runs_on(process, entry, device))
             continue;
         bool first_launch = is_first_launch(&walk, entry->site);
         if (walk.last)

@@ -42,7 +42,7 @@ uint64_t findings_timeline_span(const struct profile_process *process, const str
     uint64_t first = UINT64_MAX, last = 0;
     for (size_t i = 0; i < process->timeline.count; i++) {
         const struct profile_execution *entry = &process->timeline.items[i];
-        if (profile_on_gpu(entry->site) && entry->site->device == device) {
+        if (profile_runs_on(process, entry, device)) {
             first = entry->start < first ? entry->start : first;
             last = entry->end > last ? entry->end : last;
         }

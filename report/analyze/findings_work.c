@@ -42,14 +42,17 @@ static void search_site(struct tallies *tallies, const struct profile_site *site
             (struct tally){CAUSE_PAGEABLE, site, .cost_ns = totals->sum, .count = count, .amount = totals->amount},
             span_of(site));
 
+    uint64_t firsts = 1 + (uint64_t)site->later_firsts;
     /* A collective's time is mostly waiting for other ranks, and a trace begins long after the first run. */
-    if (site->kind != SITE_KERNEL || totals->timed < 4 || in_bucket(site, "communication") ||
+    if (site->kind != SITE_KERNEL || totals->timed < 4 * firsts || in_bucket(site, "communication") ||
         site->process->origin != ORIGIN_RECORDING || totals->first > totals->sum)
         return;
-    uint64_t usual_ns = (totals->sum - totals->first) / (totals->timed - 1);
-    if (totals->first / SLOW_FIRST_RUN > usual_ns)
-        tallies_add(tallies, (struct tally){CAUSE_FIRST_CALL, site, .cost_ns = totals->first - usual_ns, .count = 1},
-                    span_of(site));
+    uint64_t usual_ns = (totals->sum - totals->first) / (totals->timed - firsts);
+    if (totals->first / firsts / SLOW_FIRST_RUN > usual_ns)
+        tallies_add(
+            tallies,
+            (struct tally){CAUSE_FIRST_CALL, site, .cost_ns = totals->first - firsts * usual_ns, .count = firsts},
+            span_of(site));
 }
 
 static const char *misaligned_matrix(const struct profile_value *matrix, struct arena *arena)
@@ -153,7 +156,7 @@ void findings_search_fusable(struct tallies *tallies, const struct profile_proce
     for (size_t i = 0; i < process->timeline.count; i++) {
         const struct profile_execution *entry = &process->timeline.items[i];
         const struct profile_site *site = entry->site;
-        if (!profile_on_gpu(site) || site->device != device)
+        if (!profile_runs_on(process, entry, device))
             continue;
         const struct profile_site *gemm = map_get(&gemm_of_stream, entry->stream), *chain = &NO_GEMM;
         if (in_bucket(site, "gemm_linear")) {

@@ -49,9 +49,10 @@ struct straggler *stragglers_find(const struct profile *profile)
 {
     struct straggler *ranks = memory_zeroed(profile->processes.count, sizeof *ranks);
     VECTOR(const struct profile_site *) sites = {0};
-    for (size_t i = 0; i < profile->sites.count; i++)
-        if (activity_is_communication(profile->sites.items[i]))
-            VECTOR_PUSH(sites, profile->sites.items[i]);
+    const site_list *all = profile_rank_sites(profile);
+    for (size_t i = 0; i < all->count; i++)
+        if (activity_is_communication(all->items[i]))
+            VECTOR_PUSH(sites, all->items[i]);
     struct groups kernels;
     groups_build_from(&kernels, sites.items, sites.count, &grouping_kernel);
     for (size_t i = 0; i < kernels.rows.count; i++)

@@ -87,6 +87,7 @@ const char *command_rules(const struct invocation *invocation);
 enum load_flag {
     LOAD_WITHOUT_TIMELINE = 1,
     LOAD_RECENT_TIMELINE = 2, /* INPUT_RECENT_ENTRIES */
+    LOAD_POOLED = 4,          /* ranks may share their sites, unless a part is selected */
 };
 
 /* Reads the paths (none: the default), assigns buckets, applies the peaks and the selection of the shared flags, and

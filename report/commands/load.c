@@ -51,6 +51,7 @@ int command_load(const struct invocation *invocation, const char *const *paths, 
         return STATUS_USAGE;
     struct input_options options = {.without_timeline = flags & LOAD_WITHOUT_TIMELINE,
                                     .timeline_limit = flags & LOAD_RECENT_TIMELINE ? INPUT_RECENT_ENTRIES : 0};
+    options.may_pool = flags & LOAD_POOLED && !selection.filter && !selection.graph && !selection.eager;
     options.since = command_flag(invocation, "since");
     options.until = command_flag(invocation, "until");
 

@@ -72,6 +72,8 @@ static int run(struct invocation *invocation)
     unsigned flags = LOAD_RECENT_TIMELINE;
     if (by)
         flags = by->needs_timeline ? 0 : LOAD_WITHOUT_TIMELINE;
+    else if (format != OUTPUT_HTML)
+        flags |= LOAD_POOLED;
     int status = command_load(invocation, invocation->operands.items, invocation->operands.count, flags, &profile);
     if (status != STATUS_OK)
         return status;

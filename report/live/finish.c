@@ -131,7 +131,7 @@ static void report(const char *folder, bool final)
     struct error error;
     struct findings findings = {0};
     struct profile *profile =
-        prepare_run(folder, &(struct input_options){.timeline_limit = INPUT_RECENT_ENTRIES}, &error);
+        prepare_run(folder, &(struct input_options){.may_pool = true, .timeline_limit = INPUT_RECENT_ENTRIES}, &error);
     if (profile)
         findings_build(&findings, profile);
     bool saved = profile && save_files(folder, profile, &findings);

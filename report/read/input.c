@@ -132,10 +132,13 @@ char *input_find_run(const char *path, struct error *error)
     return run ? resolved(run) : NULL;
 }
 
+/* The ranks of one machine. Their sites fit in memory as they are. */
+#define MOST_UNPOOLED 8
+
 struct gathering {
     struct profile *profile;
     const struct input_options *options;
-    size_t sharers;     /* of the timeline's limit */
+    size_t recordings;  /* under all the paths */
     struct map seen;    /* a file that is named twice counts once */
     struct error first; /* why the first of a folder's files could not be read */
     size_t skipped;
@@ -149,8 +152,8 @@ static bool read_file(struct gathering *gathering, const char *path, bool in_fol
         return true;
     if (is_recording_name(path) || records_recognise(path)) {
         struct input_options options = *gathering->options;
-        if (in_folder && options.timeline_limit)
-            options.timeline_limit = options.timeline_limit / gathering->sharers + 1;
+        if (options.timeline_limit && gathering->recordings > 1)
+            options.timeline_limit = options.timeline_limit / gathering->recordings + 1;
         enum recording_result result = recording_read(gathering->profile, path, &options, error);
         if (result != RECORDING_UNREADABLE)
             return result == RECORDING_READ;
@@ -179,7 +182,6 @@ static bool read_folder(struct gathering *gathering, const char *folder, bool al
         input_list_recordings(run = resolved(run), &files);
     }
     size_t before = gathering->skipped;
-    gathering->sharers = files.count;
     bool good = files.count ||
                 error_set(error, "%s holds no recording and no trace; record with 'khook run -- PROGRAM'", folder);
     for (size_t i = 0; good && i < files.count; i++)
@@ -194,11 +196,26 @@ static bool read_folder(struct gathering *gathering, const char *folder, bool al
     return good;
 }
 
+static size_t count_recordings(const char *path)
+{
+    if (!files_is_folder(path))
+        return records_recognise(path);
+    path_list files = {0};
+    char *run = run_in(path);
+    size_t count = run ? add_files(run, is_recording_name, &files) : 0;
+    files_free_list(&files);
+    free(run);
+    return count;
+}
+
 struct profile *input_read(const char *const *paths, size_t count, const struct input_options *options,
                            struct error *error)
 {
     struct gathering gathering = {.profile = profile_create(), .options = options};
     struct profile *profile = gathering.profile;
+    for (size_t i = 0; i < count || !i; i++)
+        gathering.recordings += count_recordings(count ? paths[i] : input_default());
+    profile->pooled = options->may_pool && gathering.recordings > MOST_UNPOOLED;
     bool good = true;
     for (size_t i = 0; good && (i < count || !i); i++) {
         const char *path = count ? paths[i] : input_default();

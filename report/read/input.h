@@ -12,7 +12,8 @@
 
 struct input_options {
     bool without_timeline;     /* saves time where a reader can do without it */
-    uint64_t timeline_limit;   /* of a folder's recordings together: each keeps its newest entries. 0 is none. */
+    bool may_pool;             /* the caller knows of pooled sites (pool.h), which many recordings then get */
+    uint64_t timeline_limit;   /* of all the recordings together: each keeps its newest entries. 0 is none. */
     const char *since, *until; /* marks */
 };
 

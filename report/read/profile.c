@@ -1,6 +1,7 @@
 #include "report/read/profile.h"
 
 #include "report/base/buffer.h"
+#include "report/base/files.h"
 
 /* Seeds that keep the kinds of object apart in one map. A kernel's is part of its ID. */
 enum { SEED_WARNING = 1, SEED_DEVICE, SEED_KERNEL, SEED_CHAIN, SEED_RANGE, SEED_STACK, SEED_SITE };
@@ -26,6 +27,8 @@ void profile_free(struct profile *profile)
                      profile->warnings.items,  profile->families.items};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
+    free(profile->rank_sites.items);
+    map_free(&profile->pool);
     map_free(&profile->notices);
     map_free(&profile->strings);
     map_free(&profile->interned);
@@ -164,8 +167,11 @@ const struct profile_range *profile_add_range(struct profile *profile, const str
 const struct profile_stack *profile_add_stack(struct profile *profile, const struct profile_frame *frames, size_t count)
 {
     uint64_t hash = SEED_STACK;
-    for (size_t i = 0; i < count; i++)
-        hash = hash_word(hash_text(hash_text(hash, frames[i].file), frames[i].function), frames[i].position);
+    for (size_t i = 0; i < count; i++) {
+        /* Ranks may each have their own folder for the same generated code. */
+        const char *file = profile->pooled && frames[i].file ? files_base_name(frames[i].file) : frames[i].file;
+        hash = hash_word(hash_text(hash_text(hash, file), frames[i].function), frames[i].position);
+    }
     struct profile_stack *stack = count ? map_get(&profile->interned, hash) : NULL;
     if (stack || !count)
         return stack;
@@ -189,18 +195,18 @@ struct profile_graph *profile_add_graph(struct profile *profile, uint32_t nodes)
     return graph;
 }
 
-#define SITE_IDENTITY_SIZE (offsetof(struct profile_site, static_shared) + sizeof(uint32_t))
-_Static_assert(SITE_IDENTITY_SIZE == 11 * sizeof(void *) + 15 * sizeof(uint32_t), "hashed as bytes, so no padding");
+_Static_assert(PROFILE_SITE_IDENTITY_SIZE == 11 * sizeof(void *) + 15 * sizeof(uint32_t),
+               "hashed as bytes, so no padding");
 
 struct profile_site *profile_add_site(struct profile *profile, const struct profile_site *identity)
 {
     struct profile_site wanted = *identity;
     wanted.call = profile_string(profile, identity->call);
-    uint64_t hash = hash_bytes(SEED_SITE, &wanted, SITE_IDENTITY_SIZE);
+    uint64_t hash = hash_bytes(SEED_SITE, &wanted, PROFILE_SITE_IDENTITY_SIZE);
     struct profile_site *site = map_get(&profile->interned, hash);
     if (site)
         return site;
-    site = memcpy(arena_zeroed(&profile->arena, 1, sizeof *site), &wanted, SITE_IDENTITY_SIZE);
+    site = memcpy(arena_zeroed(&profile->arena, 1, sizeof *site), &wanted, PROFILE_SITE_IDENTITY_SIZE);
     site->index = profile->sites.count;
     VECTOR_PUSH(profile->sites, site);
     map_put(&profile->interned, hash, site);

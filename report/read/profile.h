@@ -170,9 +170,12 @@ struct profile_process {
     /* GPU work, and the host's calls and ranges. profile_finish() sorts it by start. */
     VECTOR(struct profile_execution) timeline;
     bool timeline_partial; /* older entries are gone, or it was not kept or not read */
+    /* Where it shares its sites (pool.h): whose they are, and its own device. Else NULL. */
+    struct profile_process *pool_owner;
+    struct profile_device *pool_device;
 };
 
-/* As format_site. Sites belong to one process. */
+/* As format_site. Sites belong to one process, unless they are pooled. */
 struct profile_site {
     struct profile_process *process;
     struct profile_device *device;
@@ -191,11 +194,17 @@ struct profile_site {
     uint32_t dynamic_shared;
     uint32_t registers, static_shared; /* FORMAT_UNKNOWN when not known */
     /* The rest is no part of the site's identity. */
+    uint32_t later_firsts; /* when pooled, totals.first is the sum of this many more first times than one */
+    const struct profile_process *last_first; /* whose was the last of them */
     size_t index;
     struct totals totals;
     /* Set by the bucket rules, in GPU work; `fine_kind` may stay NULL. */
     const char *bucket, *fine_kind, *rule;
 };
+
+#define PROFILE_SITE_IDENTITY_SIZE offsetof(struct profile_site, later_firsts)
+
+typedef VECTOR(struct profile_site *) site_list;
 
 struct profile {
     const char *path; /* the run's folder, if that is what was read */
@@ -206,13 +215,16 @@ struct profile {
     VECTOR(struct profile_range *) ranges;
     VECTOR(struct profile_stack *) stacks;
     VECTOR(struct profile_graph *) graphs;
-    VECTOR(struct profile_site *) sites;
+    site_list sites;
     VECTOR(struct family *) families; /* set by families_assign() */
     VECTOR(const char *) warnings;
     struct map notices;    /* the addresses of those warnings that the library has printed already */
     const char *selection; /* when only a part is left, which: "--filter gemm" */
     bool sites_removed;    /* that part is not all the work of its time, so gaps in it are not idle time */
     bool calls_split;      /* some operators have lost some of their kernels, so their efficiency is unknown */
+    bool pooled;           /* ranks may share sites; see pool.h */
+    site_list rank_sites;
+    struct map pool;
     struct arena arena;
     struct map strings, interned;
 };
@@ -266,6 +278,27 @@ const struct profile_value *profile_argument(const struct profile_operator *op, 
 static inline bool profile_on_gpu(const struct profile_site *site)
 {
     return site->kind == SITE_KERNEL || site->kind == SITE_COPY || site->kind == SITE_GRAPH;
+}
+
+/* Sites that tell each process's own counts and times, by kernel and bucket. Where the profile is pooled they have no
+ * histograms, and their shapes, ranges and stacks mean nothing. */
+static inline const site_list *profile_rank_sites(const struct profile *profile)
+{
+    return profile->pooled ? &profile->rank_sites : &profile->sites;
+}
+
+/* Where an entry of the process's timeline ran. */
+static inline const struct profile_device *profile_device_of(const struct profile_process *process,
+                                                             const struct profile_execution *entry)
+{
+    return process->pool_device && entry->site->device ? process->pool_device : entry->site->device;
+}
+
+/* Whether the entry is GPU work on that device. */
+static inline bool profile_runs_on(const struct profile_process *process, const struct profile_execution *entry,
+                                   const struct profile_device *device)
+{
+    return profile_on_gpu(entry->site) && profile_device_of(process, entry) == device;
 }
 
 /* The operator above a site, which a kernel's raw arguments are not; or NULL. */

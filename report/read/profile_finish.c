@@ -1,6 +1,7 @@
 /* What can be derived only once all processes are in: order, graphs, devices in use, and IDs. */
 #include "report/read/describe.h"
 #include "report/read/ids.h"
+#include "report/read/pool.h"
 #include "report/read/timeline.h"
 #include "report/read/title_ranks.h"
 
@@ -33,8 +34,9 @@ static void order_process(struct profile_process *process, size_t index)
 
 static void find_users(struct profile *profile)
 {
-    for (size_t i = 0; i < profile->sites.count; i++) {
-        const struct profile_site *site = profile->sites.items[i];
+    const site_list *sites = profile_rank_sites(profile);
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct profile_site *site = sites->items[i];
         if (!profile_on_gpu(site) || !totals_count(&site->totals))
             continue;
         for (size_t d = 0; d < site->process->devices.count; d++) {
@@ -144,6 +146,7 @@ static void assign_all_ids(struct profile *profile)
 
 void profile_finish(struct profile *profile)
 {
+    pool_finish(profile);
     title_ranks_assign(profile);
     VECTOR_SORT(profile->processes, by_rank);
     for (size_t i = 0; i < profile->processes.count; i++)

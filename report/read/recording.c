@@ -9,95 +9,11 @@
 
 #define MAX_FACTS 1024
 #define REASON_WITHIN_NS 1000000000
-/* No time or count comes near this, and sums of many that do still fit. */
-#define SANE_LIMIT ((uint64_t)1 << 62)
 
 /* The totals are those of `end`, less those of `start`. */
 struct window {
     const struct records *start, *end;
 };
-
-/* Totals by site number, as of one moment. */
-struct moment {
-    struct map totals;
-    struct arena arena;
-};
-
-static void take_totals(void *context, uint64_t site, const void *element)
-{
-    struct moment *moment = context;
-    const struct format_totals *stored = element;
-    if ((!stored->launched && !stored->timed && !stored->amount) || site > UINT32_MAX ||
-        map_get(&moment->totals, site) ||
-        (stored->launched | stored->timed | stored->sum | stored->amount) >= SANE_LIMIT)
-        return;
-    struct totals *totals = arena_zeroed(&moment->arena, 1, sizeof *totals);
-    *totals = (struct totals){.launched = stored->launched, .timed = stored->timed, .amount = stored->amount};
-    if (stored->timed) {
-        totals->sum = stored->sum;
-        totals->min = stored->min;
-        totals->max = stored->max;
-        totals->first = stored->first;
-    }
-    for (int i = 0; i < FORMAT_INLINE_BUCKETS; i++)
-        totals_add_bucket(totals, stored->buckets[i] >> FORMAT_INLINE_COUNT_BITS,
-                          stored->buckets[i] & ((1U << FORMAT_INLINE_COUNT_BITS) - 1));
-    map_put(&moment->totals, site, totals);
-}
-
-static void take_histogram(void *context, uint64_t index, const void *element)
-{
-    (void)index;
-    const struct format_histogram *histogram = element;
-    struct totals *totals = map_get(&((struct moment *)context)->totals, histogram->site);
-    for (uint32_t i = 0; totals && i < FORMAT_HISTOGRAM_WIDTH; i++)
-        totals_add_bucket(totals, histogram->first_bucket + i, histogram->counts[i]);
-}
-
-static void read_moment(struct moment *moment, const struct records *records)
-{
-    *moment = (struct moment){0};
-    if (!records)
-        return;
-    reader_each_element(records, FORMAT_TOTALS, sizeof(struct format_totals), take_totals, moment);
-    reader_each_element(records, FORMAT_HISTOGRAMS, sizeof(struct format_histogram), take_histogram, moment);
-}
-
-static void free_moment(struct moment *moment)
-{
-    for (size_t i = 0; i < moment->totals.capacity; i++)
-        if (moment->totals.entries[i].value)
-            totals_free(moment->totals.entries[i].value);
-    map_free(&moment->totals);
-    arena_free(&moment->arena);
-}
-
-/* Gives how many times there are. */
-static uint64_t add_totals(struct reader *reader, const struct window *window)
-{
-    struct moment start, end;
-    read_moment(&start, window->start);
-    read_moment(&end, window->end);
-    uint64_t timed = 0;
-    /* In the order of the sites, since the first of several that merge gives the first call's time. */
-    const record_list *sites = &reader->records->definitions[FORMAT_SITE];
-    for (size_t i = 0; i < sites->count; i++) {
-        uint32_t number = sites->items[i]->head.key;
-        struct profile_site *site = reader_site(reader, number);
-        struct totals *totals = map_get(&end.totals, number);
-        const struct totals *earlier = map_get(&start.totals, number);
-        if (!site || !totals)
-            continue;
-        if (earlier)
-            totals_subtract(totals, earlier);
-        totals_add(&site->totals, totals);
-        timed += profile_on_gpu(site) ? totals->timed : 0;
-        totals_free(totals);
-    }
-    free_moment(&start);
-    free_moment(&end);
-    return timed;
-}
 
 static struct profile_busy *busy_of(struct profile_process *process, uint64_t ordinal)
 {
@@ -111,7 +27,7 @@ static void take_busy(void *context, uint64_t ordinal, const void *element)
 {
     const struct format_busy *stored = element;
     struct profile_busy *busy = busy_of(context, ordinal);
-    if (!busy || !stored->last || stored->last < stored->first || stored->last >= SANE_LIMIT)
+    if (!busy || !stored->last || stored->last < stored->first || stored->last >= READER_SANE_LIMIT)
         return;
     *busy = (struct profile_busy){.known = true,
                                   .busy_ns = stored->busy_ns,
@@ -170,7 +86,7 @@ static void add_executions(struct reader *reader, const struct record *record, u
         reader_copy_element(&stored, sizeof stored, (const char *)record->body + sizeof head, head.element_size, i);
         const struct profile_site *site = reader_site(reader, stored.site);
         if (site && head.first + i >= from && head.first + i < to && stored.start <= stored.end &&
-            (stored.end | stored.host) < SANE_LIMIT)
+            (stored.end | stored.host) < READER_SANE_LIMIT)
             VECTOR_PUSH(reader->process->timeline,
                         (struct profile_execution){stored.start, stored.end, stored.host, stored.bytes, site,
                                                    stored.thread, stored.stream, stored.correlation});
@@ -187,6 +103,8 @@ static size_t add_timeline(struct reader *reader, const struct window *window, u
     size_t lost = 0, slots = reader->records->timeline.count, oldest = records_oldest_timeline(reader->records);
     for (size_t i = 0; i < slots; i++) {
         uint64_t offset = reader->records->timeline.items[(oldest + i) % slots];
+        if (first_kept > from && records_timeline_ends_by(reader->records, offset, first_kept))
+            continue;
         struct record *record = records_read_at(reader->records, offset);
         if (!record && reader->process->ended == ENDED_RUNNING)
             record = records_read_at(reader->records, offset);
@@ -288,7 +206,7 @@ static void read_process(struct profile *profile, const char *path, const struct
     struct profile_process *process = reader.process = profile_add_process(profile, ORIGIN_RECORDING, path);
     describe_own_process(&reader, window);
     reader_add_definitions(&reader);
-    uint64_t timed = add_totals(&reader, window);
+    uint64_t timed = reader_add_totals(&reader, window->start, window->end);
     size_t lost = 0;
     if (with_timeline)
         lost = add_timeline(&reader, window, options->timeline_limit);
@@ -296,10 +214,7 @@ static void read_process(struct profile *profile, const char *path, const struct
     add_busy(process, window);
     warn_of_damage(&reader, lost);
     add_notices(&reader);
-    map_free(&reader.definitions);
-    map_free(&reader.varies);
-    map_free(&reader.signatures);
-    arena_free(&reader.arena);
+    reader_free(&reader);
 }
 
 bool recording_is_mark_name(const char *name)

@@ -7,16 +7,38 @@ static uint64_t definition_key(enum format_type type, uint32_t number)
     return (uint64_t)type << 32 | number;
 }
 
-void reader_index(struct reader *reader, const struct record *record)
+void reader_index(struct reader *reader)
 {
-    struct definition definition = {.record = record};
-    map_put(&reader->definitions, definition_key(record->head.type, record->head.key),
-            arena_copy(&reader->arena, &definition, sizeof definition));
+    for (enum format_type type = FORMAT_STRING; type <= FORMAT_LAST_DEFINITION; type++) {
+        const record_list *list = &reader->records->definitions[type];
+        struct definition *definitions = reader->definitions[type] = memory_zeroed(list->count, sizeof *definitions);
+        for (size_t i = 0; i < list->count; i++) {
+            definitions[i].record = list->items[i];
+            if (list->items[i]->head.key != i + 1)
+                map_put(&reader->misplaced, definition_key(type, list->items[i]->head.key), &definitions[i]);
+        }
+    }
+}
+
+void reader_free(struct reader *reader)
+{
+    for (size_t type = 0; type < COUNT_OF(reader->definitions); type++)
+        free(reader->definitions[type]);
+    map_free(&reader->misplaced);
+    map_free(&reader->varies);
+    map_free(&reader->signatures);
+    arena_free(&reader->arena);
 }
 
 struct definition *reader_find(struct reader *reader, enum format_type type, uint32_t number)
 {
-    return number ? map_get(&reader->definitions, definition_key(type, number)) : NULL;
+    if (!number)
+        return NULL;
+    bool in_list = number <= reader->records->definitions[type].count;
+    struct definition *in_place = in_list ? &reader->definitions[type][number - 1] : NULL;
+    if (!reader->misplaced.count || (in_place && in_place->record->head.key == number))
+        return in_place;
+    return map_get(&reader->misplaced, definition_key(type, number));
 }
 
 const char *reader_string(struct reader *reader, enum string_number number)

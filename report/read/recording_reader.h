@@ -9,6 +9,9 @@
 /* Of operators and of ranges; what lies further out is left out. */
 #define READER_MAX_DEPTH 512
 
+/* No time or count comes near this, and sums of many that do still fit. */
+#define READER_SANE_LIMIT ((uint64_t)1 << 62)
+
 #define READER_UNKNOWN_KERNEL "(unknown kernel)"
 
 /* A definition and what was made of it. */
@@ -17,6 +20,8 @@ struct definition {
     const void *made;
     const struct profile_chain *chain; /* an operator, with those around it */
     const struct record *outputs;      /* of an operator */
+    struct profile_site *rank_site;    /* of a pooled site */
+    uint64_t contents;                 /* of a graph, for pooling */
     bool tried;
 };
 
@@ -24,14 +29,16 @@ struct reader {
     struct profile *profile;
     struct profile_process *process;
     const struct records *records;
-    struct map definitions; /* by type and number */
-    struct map varies;      /* format_varies by place and word */
-    struct map signatures;  /* a kernel's name and parameter types, by its string */
+    struct definition *definitions[FORMAT_LAST_DEFINITION + 1]; /* beside those of `records` */
+    struct map misplaced;  /* by type and number, those whose number is not their place, as after damage */
+    struct map varies;     /* format_varies by place and word */
+    struct map signatures; /* a kernel's name and parameter types, by its string */
     struct arena arena;
 };
 
-/* Lets reader_find() find this definition. */
-void reader_index(struct reader *reader, const struct record *record);
+/* Lets reader_find() find the definitions. */
+void reader_index(struct reader *reader);
+void reader_free(struct reader *reader);
 struct definition *reader_find(struct reader *reader, enum format_type type, uint32_t number);
 const char *reader_string(struct reader *reader, enum string_number number);
 
@@ -50,6 +57,10 @@ void reader_set_operators(struct reader *reader, const struct format_site *from,
 /* Indexes the definitions, and adds the devices and sites. */
 void reader_add_definitions(struct reader *reader);
 struct profile_site *reader_site(struct reader *reader, enum site_number number);
+
+/* Adds the totals of `end`, less those of `start` unless that is NULL, to the sites. Gives how many times of GPU work
+ * there are. */
+uint64_t reader_add_totals(struct reader *reader, const struct records *start, const struct records *end);
 
 /* Copies an element of an array in the file into a struct. Fields that an older writer did not have are zeros. */
 void reader_copy_element(void *to, size_t size, const void *elements, size_t stored_size, size_t index);

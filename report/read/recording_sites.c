@@ -1,4 +1,5 @@
 /* A recording's definitions as the profile's objects. */
+#include "report/read/pool.h"
 #include "report/read/recording_reader.h"
 
 static void set_kernel(struct reader *reader, enum kernel_number number, struct profile_site *site)
@@ -52,6 +53,9 @@ static const void *make_graph(struct reader *reader, const struct record *record
 {
     struct format_graph graph;
     records_copy(record, &graph, sizeof graph);
+    const struct definition *definition = reader_find(reader, FORMAT_GRAPH, record->head.key);
+    if (definition && reader->process->pool_owner)
+        return pool_add_graph(reader->profile, reader->process, graph.nodes, definition->contents);
     return profile_add_graph(reader->profile, graph.nodes);
 }
 
@@ -72,12 +76,22 @@ static const void *make_device(struct reader *reader, const struct record *recor
     return profile_add_device(reader->profile, reader->process, &device);
 }
 
-static const void *make_site(struct reader *reader, const struct record *record)
+static struct profile_device *device_at(struct reader *reader, uint32_t ordinal)
+{
+    /* A device is large, and every site asks. */
+    for (size_t i = 0; i < reader->process->devices.count; i++)
+        if (reader->process->devices.items[i]->ordinal == ordinal)
+            return reader->process->devices.items[i]->device;
+    return profile_add_device(reader->profile, reader->process, &(struct profile_device){.ordinal = ordinal})->device;
+}
+
+/* False if it is of no known kind. */
+static bool read_identity(struct reader *reader, const struct record *record, struct profile_site *identity)
 {
     struct format_site stored;
     records_copy(record, &stored, sizeof stored);
     if (stored.kind < SITE_KERNEL || stored.kind > SITE_RANGE)
-        return NULL;
+        return false;
     struct profile_site site = {.process = reader->process,
                                 .kind = stored.kind,
                                 .flags = stored.flags,
@@ -94,9 +108,7 @@ static const void *make_site(struct reader *reader, const struct record *record)
         site.cluster[i] = stored.cluster[i];
     }
     if (stored.device != FORMAT_NO_DEVICE)
-        site.device =
-            profile_add_device(reader->profile, reader->process, &(struct profile_device){.ordinal = stored.device})
-                ->device;
+        site.device = device_at(reader, stored.device);
     if (stored.kind == SITE_KERNEL)
         set_kernel(reader, stored.what, &site);
     if (stored.kind == SITE_COPY)
@@ -104,7 +116,54 @@ static const void *make_site(struct reader *reader, const struct record *record)
     if (stored.kind == SITE_CALL)
         site.call = reader_string(reader, stored.what) ? reader_string(reader, stored.what) : "(unknown call)";
     reader_set_operators(reader, &stored, &site);
-    return profile_add_site(reader->profile, &site);
+    *identity = site;
+    return true;
+}
+
+static const void *make_site(struct reader *reader, const struct record *record)
+{
+    struct profile_site identity;
+    if (!read_identity(reader, record, &identity))
+        return NULL;
+    struct definition *definition = reader_find(reader, FORMAT_SITE, record->head.key);
+    if (definition && reader->process->pool_owner)
+        return pool_add_site(reader->profile, &identity, &definition->rank_site);
+    return profile_add_site(reader->profile, &identity);
+}
+
+/* FORMAT_NO_DEVICE unless the sites name exactly one. */
+static uint32_t only_ordinal(const record_list *sites)
+{
+    uint32_t ordinal = FORMAT_NO_DEVICE;
+    for (size_t i = 0; i < sites->count; i++) {
+        struct format_site stored;
+        records_copy(sites->items[i], &stored, sizeof stored);
+        if (stored.device == FORMAT_NO_DEVICE || stored.device == ordinal)
+            continue;
+        if (ordinal != FORMAT_NO_DEVICE)
+            return FORMAT_NO_DEVICE;
+        ordinal = stored.device;
+    }
+    return ordinal;
+}
+
+/* Nodes can be shared only where their graphs are, so each graph's contents must be known before it is made. */
+static void join_pool(struct reader *reader)
+{
+    const record_list *sites = &reader->records->definitions[FORMAT_SITE];
+    uint32_t ordinal = only_ordinal(sites);
+    if (ordinal == FORMAT_NO_DEVICE)
+        return;
+    pool_join(reader->profile, reader->process, device_at(reader, ordinal));
+    for (size_t i = 0; i < sites->count; i++) {
+        struct format_site stored;
+        struct profile_site node;
+        records_copy(sites->items[i], &stored, sizeof stored);
+        bool is_work = stored.kind == SITE_KERNEL || stored.kind == SITE_COPY;
+        struct definition *graph = is_work ? reader_find(reader, FORMAT_GRAPH, stored.graph) : NULL;
+        if (graph && read_identity(reader, sites->items[i], &node))
+            graph->contents = pool_hash_node(graph->contents, &node);
+    }
 }
 
 struct profile_site *reader_site(struct reader *reader, enum site_number number)
@@ -124,11 +183,7 @@ static void index_varies(void *context, uint64_t index, const void *element)
 
 static void index_definitions(struct reader *reader)
 {
-    for (enum format_type type = FORMAT_STRING; type <= FORMAT_LAST_DEFINITION; type++) {
-        const record_list *list = &reader->records->definitions[type];
-        for (size_t i = 0; i < list->count; i++)
-            reader_index(reader, list->items[i]);
-    }
+    reader_index(reader);
     const record_list *outputs = &reader->records->definitions[FORMAT_OUTPUTS];
     for (size_t i = 0; i < outputs->count; i++) {
         struct format_outputs head;
@@ -140,25 +195,24 @@ static void index_definitions(struct reader *reader)
     reader_each_element(reader->records, FORMAT_VARIES, sizeof(struct format_varies), index_varies, reader);
 }
 
+static void make_all(struct reader *reader, enum format_type type,
+                     const void *(*make)(struct reader *reader, const struct record *record))
+{
+    for (size_t i = 0; i < reader->records->definitions[type].count; i++) {
+        struct definition *definition = &reader->definitions[type][i];
+        definition->made = make(reader, definition->record);
+    }
+}
+
+/* Each refers only to those before it. Operators and kernels are made when a site asks for them. */
 void reader_add_definitions(struct reader *reader)
 {
-    /* Each refers only to those before it. Operators and kernels are made when a site asks for them. */
-    static const struct {
-        enum format_type type;
-        const void *(*make)(struct reader *reader, const struct record *record);
-    } makers[] = {{FORMAT_DEVICE, make_device},
-                  {FORMAT_RANGE, make_range},
-                  {FORMAT_STACK, make_stack},
-                  {FORMAT_GRAPH, make_graph},
-                  {FORMAT_SITE, make_site}};
     index_definitions(reader);
-    for (size_t m = 0; m < COUNT_OF(makers); m++) {
-        const record_list *list = &reader->records->definitions[makers[m].type];
-        for (size_t i = 0; i < list->count; i++) {
-            const void *object = makers[m].make(reader, list->items[i]);
-            struct definition *definition = reader_find(reader, makers[m].type, list->items[i]->head.key);
-            if (definition)
-                definition->made = object;
-        }
-    }
+    make_all(reader, FORMAT_DEVICE, make_device);
+    make_all(reader, FORMAT_RANGE, make_range);
+    make_all(reader, FORMAT_STACK, make_stack);
+    if (reader->profile->pooled)
+        join_pool(reader);
+    make_all(reader, FORMAT_GRAPH, make_graph);
+    make_all(reader, FORMAT_SITE, make_site);
 }

@@ -104,11 +104,19 @@ static void take_record(struct scan *scan, const struct format_record *head, uin
         scan->torn_epoch = head->epoch;
 }
 
+/* The timeline's records come in runs, and their bodies are not wanted yet. `head` holds the one before. */
+static bool read_next_head(struct scan *scan, struct format_record *head, uint64_t offset)
+{
+    if (head->type == FORMAT_TIMELINE)
+        return read_at(scan->records->descriptor, head, sizeof *head, offset) == sizeof *head;
+    return scan_read(scan, head, sizeof *head, offset);
+}
+
 static void scan_records(struct scan *scan, uint64_t offset)
 {
-    struct format_record head;
+    struct format_record head = {0};
     /* A live file may grow meanwhile, so the end is where reading stops. */
-    while (!(scan->depth == RECORDS_STATUS && scan->states == 2) && scan_read(scan, &head, sizeof head, offset)) {
+    while (!(scan->depth == RECORDS_STATUS && scan->states == 2) && read_next_head(scan, &head, offset)) {
         if (head_is_whole(&head)) {
             if (offset + sizeof head + head.size > scan->records->file_size + FORMAT_MAX_RECORD)
                 break;
@@ -319,6 +327,13 @@ size_t records_oldest_timeline(const struct records *records)
         }
     }
     return oldest;
+}
+
+bool records_timeline_ends_by(const struct records *records, uint64_t offset, uint64_t first)
+{
+    struct format_timeline head;
+    return read_at(records->descriptor, &head, sizeof head, offset + sizeof(struct format_record)) == sizeof head &&
+           head.first + head.count <= first;
 }
 
 void records_copy(const struct record *record, void *to, size_t size)

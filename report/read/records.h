@@ -54,6 +54,8 @@ struct record *records_read_at(const struct records *records, uint64_t offset);
 
 /* Where in `timeline` the ring seems to begin. No checksum is tested, so it is only a hint. */
 size_t records_oldest_timeline(const struct records *records);
+/* Whether the timeline's record at that offset seems to hold no entry from the `first` on. Likewise a hint. */
+bool records_timeline_ends_by(const struct records *records, uint64_t offset, uint64_t first);
 /* Copies a body into a struct. Fields that an older writer did not have are zeros. */
 void records_copy(const struct record *record, void *to, size_t size);
 /* The value of the last fact of that name, or NULL. */

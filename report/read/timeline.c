@@ -34,11 +34,6 @@ void timeline_sort(struct profile_execution *entries, size_t count)
     free(spare);
 }
 
-static bool runs_on(const struct profile_execution *entry, const struct profile_device *device)
-{
-    return entry->site->device == device && profile_on_gpu(entry->site);
-}
-
 static void add_to_series(struct profile_busy *busy, uint64_t start, uint64_t end)
 {
     busy->busy_ns += end - start;
@@ -50,12 +45,13 @@ static void add_to_series(struct profile_busy *busy, uint64_t start, uint64_t en
     }
 }
 
+/* Of the process's work on that device; or, without a process, of all the entries. */
 static void measure(struct profile_busy *busy, const struct profile_execution *entries, size_t count,
-                    const struct profile_device *device)
+                    const struct profile_process *process, const struct profile_device *device)
 {
     *busy = (struct profile_busy){0};
     for (size_t i = 0; i < count; i++) {
-        if (!runs_on(&entries[i], device))
+        if (process && !profile_runs_on(process, &entries[i], device))
             continue;
         busy->first = busy->known ? busy->first : entries[i].start;
         busy->last = entries[i].end > busy->last ? entries[i].end : busy->last;
@@ -67,7 +63,7 @@ static void measure(struct profile_busy *busy, const struct profile_execution *e
     busy->bin_ns = (busy->last - busy->first) / FORMAT_BUSY_BINS + 1;
     uint64_t reached = busy->first;
     for (size_t i = 0; i < count; i++) {
-        if (!runs_on(&entries[i], device) || entries[i].end <= reached)
+        if ((process && !profile_runs_on(process, &entries[i], device)) || entries[i].end <= reached)
             continue;
         add_to_series(busy, entries[i].start > reached ? entries[i].start : reached, entries[i].end);
         reached = entries[i].end;
@@ -89,7 +85,7 @@ static void add_user(struct profile_process *process, const struct profile_usage
         busy->last = usage->busy.last;
     sharing->partial |= process->timeline_partial || !usage->busy.known;
     for (size_t i = 0; i < process->timeline.count && !sharing->partial; i++)
-        if (runs_on(&process->timeline.items[i], usage->device))
+        if (profile_runs_on(process, &process->timeline.items[i], usage->device))
             VECTOR_PUSH(sharing->entries, process->timeline.items[i]);
 }
 
@@ -103,7 +99,7 @@ void timeline_set_busy(struct profile *profile)
             if (!usage->used)
                 continue;
             if (!usage->busy.known && (process->origin != ORIGIN_RECORDING || !process->timeline_partial))
-                measure(&usage->busy, process->timeline.items, process->timeline.count, usage->device);
+                measure(&usage->busy, process->timeline.items, process->timeline.count, process, usage->device);
             if (usage->device->users == 1)
                 usage->device->busy = usage->busy;
             else
@@ -115,7 +111,7 @@ void timeline_set_busy(struct profile *profile)
         execution_list *entries = &shared[d].entries;
         if (entries->count && !shared[d].partial) {
             timeline_sort(entries->items, entries->count);
-            measure(&device->busy, entries->items, entries->count, device);
+            measure(&device->busy, entries->items, entries->count, NULL, NULL);
         }
         free(entries->items);
     }

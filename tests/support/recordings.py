@@ -119,10 +119,12 @@ class Recording:
         return self.define(GRAPH, struct.pack("<I", nodes))
 
     def site(self, kind, what=0, launched=1, ns=None, timed=None, amount=0, flags=STARTS_CALL, stream=7, **links):
-        """Each timed execution takes `ns`. `links` are op, library, range, graph, native_stack and python_stack."""
+        """Each timed execution takes `ns`. `links` are op, library, range, graph, device and the two stacks."""
         numbers = [links.get(name, 0) for name in ["op", "library", "range", "graph", "native_stack", "python_stack"]]
         geometry = (2, 1, 1, 64, 1, 1) if kind == "kernel" else (0,) * 6
-        body = struct.pack("<2BH4I6H8I", KINDS.index(kind), 0, flags, what, *geometry, 0, 0, 0, 0, *numbers, 0)
+        body = struct.pack(
+            "<2BH4I6H8I", KINDS.index(kind), links.get("device", 0), flags, what, *geometry, 0, 0, 0, 0, *numbers, 0
+        )
         number = self.define(SITE, body)
         timed = (0 if ns is None else launched) if timed is None else timed
         ns = ns or 0

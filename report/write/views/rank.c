@@ -60,7 +60,8 @@ static void add_rank(struct table *table, const struct profile *profile, const s
 static void build(struct view *view, const struct profile *profile, size_t top)
 {
     struct groups groups;
-    groups_build(&groups, profile, &grouping_rank);
+    const site_list *sites = profile_rank_sites(profile);
+    groups_build_from(&groups, (const struct profile_site *const *)sites->items, sites->count, &grouping_rank);
     struct totals *own = memory_zeroed(profile->processes.count, sizeof *own), total = {0};
     /* The table is in the order of the ranks, and `top` keeps the heaviest. */
     bool *heavy = memory_zeroed(profile->processes.count, sizeof *heavy);

@@ -1,0 +1,105 @@
+/* A recording's pages of totals and histograms, added to the profile's sites. */
+#include "report/read/pool.h"
+#include "report/read/recording_reader.h"
+
+struct histogram {
+    struct format_histogram stored;
+    const struct histogram *next; /* of the same site */
+};
+
+/* One pass over the totals of one moment. */
+struct pass {
+    struct reader *reader;
+    struct map histograms; /* by site number */
+    struct map earlier;    /* the totals at the window's start, by site number */
+    struct totals site;    /* those of the site in hand; its buckets' memory serves every site */
+    struct arena arena;
+    uint64_t timed;
+};
+
+static void index_histogram(void *context, uint64_t index, const void *element)
+{
+    (void)index;
+    struct pass *pass = context;
+    struct histogram histogram = {.stored = *(const struct format_histogram *)element};
+    histogram.next = map_get(&pass->histograms, histogram.stored.site);
+    if (histogram.stored.site)
+        map_put(&pass->histograms, histogram.stored.site, arena_copy(&pass->arena, &histogram, sizeof histogram));
+}
+
+/* Into pass->site. False if the site never ran, or its figures cannot be. */
+static bool unpack(struct pass *pass, uint64_t number, const struct format_totals *stored)
+{
+    if ((!stored->launched && !stored->timed && !stored->amount) || number > UINT32_MAX ||
+        (stored->launched | stored->timed | stored->sum | stored->amount) >= READER_SANE_LIMIT)
+        return false;
+    struct totals *totals = &pass->site;
+    *totals = (struct totals){.launched = stored->launched,
+                              .timed = stored->timed,
+                              .amount = stored->amount,
+                              .buckets = totals->buckets,
+                              .bucket_capacity = totals->bucket_capacity};
+    if (stored->timed) {
+        totals->sum = stored->sum;
+        totals->min = stored->min;
+        totals->max = stored->max;
+        totals->first = stored->first;
+    }
+    for (int i = 0; i < FORMAT_INLINE_BUCKETS; i++)
+        if (stored->buckets[i])
+            totals_add_bucket(totals, stored->buckets[i] >> FORMAT_INLINE_COUNT_BITS,
+                              stored->buckets[i] & ((1U << FORMAT_INLINE_COUNT_BITS) - 1));
+    for (const struct histogram *more = map_get(&pass->histograms, number); more; more = more->next)
+        for (uint32_t i = 0; i < FORMAT_HISTOGRAM_WIDTH; i++)
+            totals_add_bucket(totals, more->stored.first_bucket + i, more->stored.counts[i]);
+    return true;
+}
+
+static void keep_earlier(void *context, uint64_t number, const void *element)
+{
+    struct pass *pass = context;
+    if (!unpack(pass, number, element))
+        return;
+    struct totals *kept = arena_copy(&pass->arena, &pass->site, sizeof *kept);
+    kept->buckets = arena_copy(&pass->arena, kept->buckets, kept->bucket_count * sizeof *kept->buckets);
+    map_put(&pass->earlier, number, kept);
+}
+
+static void add_to_site(void *context, uint64_t number, const void *element)
+{
+    struct pass *pass = context;
+    if (!unpack(pass, number, element))
+        return;
+    const struct definition *definition = reader_find(pass->reader, FORMAT_SITE, (uint32_t)number);
+    struct profile_site *site = definition ? (struct profile_site *)definition->made : NULL;
+    if (!site)
+        return;
+    const struct totals *earlier = map_get(&pass->earlier, number);
+    if (earlier)
+        totals_subtract(&pass->site, earlier);
+    if (definition->rank_site)
+        pool_add_totals(site, definition->rank_site, &pass->site);
+    else
+        totals_add(&site->totals, &pass->site);
+    pass->timed += profile_on_gpu(site) ? pass->site.timed : 0;
+}
+
+static void visit_totals(struct pass *pass, const struct records *records,
+                         void (*visit)(void *context, uint64_t number, const void *element))
+{
+    reader_each_element(records, FORMAT_HISTOGRAMS, sizeof(struct format_histogram), index_histogram, pass);
+    reader_each_element(records, FORMAT_TOTALS, sizeof(struct format_totals), visit, pass);
+    map_free(&pass->histograms);
+}
+
+uint64_t reader_add_totals(struct reader *reader, const struct records *start, const struct records *end)
+{
+    struct pass pass = {.reader = reader};
+    if (start)
+        visit_totals(&pass, start, keep_earlier);
+    visit_totals(&pass, end, add_to_site);
+    totals_free(&pass.site);
+    map_free(&pass.earlier);
+    arena_free(&pass.arena);
+    return pass.timed;
+}
