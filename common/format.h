@@ -15,6 +15,11 @@
 #define FORMAT_MAGIC "KHOOKREC"
 #define FORMAT_VERSION 1
 #define FORMAT_SUFFIX ".khook"
+/* A folder beside the recordings. For recording NAME it holds NAME.mark, the state and pages at the newest mark until
+ * the command has taken them, and for each mark NAME.TIME, with the FORMAT_LATE records of the state that bears that
+ * time. */
+#define FORMAT_BESIDE "late"
+#define FORMAT_MARK_SUFFIX "mark"
 #define FORMAT_MAX_RECORD (4u << 20)
 
 struct format_file {
@@ -22,6 +27,13 @@ struct format_file {
     uint32_t version;
     uint32_t size; /* of this struct: where the first record lies */
 };
+
+static inline struct format_file format_file_head(void)
+{
+    struct format_file head = {.version = FORMAT_VERSION, .size = sizeof head};
+    memcpy(head.magic, FORMAT_MAGIC, sizeof head.magic);
+    return head;
+}
 
 struct format_record {
     uint32_t head_check; /* format_head_check(): lets a reader find the next record after damage */
@@ -78,7 +90,8 @@ enum format_type {
     FORMAT_LAST_DEFINITION = FORMAT_AFTER_DEFINITIONS - 1,
     FORMAT_STATE = 64, /* format_state */
     FORMAT_PAGES(X)
-    FORMAT_TIMELINE = 96 /* format_timeline */
+    FORMAT_TIMELINE = 96, /* format_timeline */
+    FORMAT_LATE = 97      /* format_lates; only in the file of a mark */
 #undef X
 };
 // clang-format on
@@ -309,6 +322,23 @@ struct format_timeline {
     uint32_t element_size;
     uint32_t count; /* the body has room for more */
     struct format_execution executions[];
+};
+
+/* A change to a site's totals that came after a mark, on account of work that was launched before it. */
+struct format_late {
+    uint64_t position;   /* how many entries had been offered to the timeline */
+    uint64_t start, end; /* of an execution, which is that next entry; else 0 */
+    int64_t amount;
+    enum site_number site;
+    int32_t launched;
+    uint32_t merged; /* further executions that share a time */
+    uint32_t device; /* of the execution */
+};
+
+struct format_lates {
+    uint64_t lost; /* changes that could not be written, since the last such record */
+    uint32_t element_size, count;
+    struct format_late changes[];
 };
 
 _Static_assert(sizeof(struct format_site) == 64, "a site is hashed as whole words, so it has no padding");

@@ -48,7 +48,8 @@ enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
     X(capture_wait_ns, TIME, "KHOOK_CAPTURE_WAIT", "capture-wait", "TIME", "60s", \
       "the longest wait for a captured launch's stream") \
     X(rules, PATH, "KHOOK_RULES", "rules", "FILE", "", "a file of your own bucket rules") \
-    X(quiet, SWITCH, "KHOOK_QUIET", "quiet", "on|off", "off", "write the files, print only warnings")
+    X(quiet, SWITCH, "KHOOK_QUIET", "quiet", "on|off", "off", "write the files, print only warnings") \
+    X(debug, SWITCH, "KHOOK_DEBUG", "debug", "on|off", "off", "log what the library decides, in the run's folder")
 // clang-format on
 
 #define SETTING_FIELD_TEXT(field) char field[1024]

@@ -22,6 +22,14 @@ enum format_timer {
         TIMER_COUNT
 };
 
+static inline const char *timer_name(enum format_timer timer)
+{
+#define X(constant, name, traits) name,
+    static const char *const all[] = {TIMERS(X)};
+#undef X
+    return all[timer];
+}
+
 static inline unsigned timer_traits(enum format_timer timer)
 {
 #define X(constant, name, traits) traits,

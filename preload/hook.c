@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/define.h"
 #include "collector/base/loader.h"
 #include "collector/base/module.h"
@@ -79,9 +80,12 @@ void hook_resolve_all(void)
             (*entry)->exported = loader_dlsym(handle, (*entry)->symbol);
             if (!(*entry)->next)
                 hook_find_next(*entry);
+            if (!(*entry)->exported)
+                DEBUG("hook", "the driver has no %s", (*entry)->symbol);
         }
         dlerror();
         resolved = true;
+        DEBUG("hook", "found the driver, and hooked the calls that it has");
     }
     errno = saved;
 }
@@ -164,8 +168,10 @@ static void *swap_answer(const char *name, void *found, int version, cuuint64_t 
     if (hook && found != hook->wrapper)
         answer = bind(hook, found);
     /* Versions before 4.0 have 32-bit sizes, and nothing can use them on a 64-bit machine. */
-    if (is_hooked && version >= 4000 && !(hook && answer == hook->wrapper))
+    if (is_hooked && version >= 4000 && !(hook && answer == hook->wrapper)) {
+        DEBUG("hook", "%s for CUDA %d is not hooked: the driver gave a form that khook does not know", name, version);
         recording_unwrapped++;
+    }
     errno = saved;
     return answer;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "collector/base/clock.h"
+#include "collector/base/debug.h"
 #include "collector/base/define.h"
 #include "collector/base/limits.h"
 
@@ -68,6 +69,7 @@ void notice_tell(const char *format, ...)
     bool added = false;
     uint32_t number = define_add(FORMAT_NOTICE, hash_bytes(0, text, parts[1].iov_len), parts, 2, &added);
     if (added) {
+        DEBUG("notice", "%s", text);
         memcpy(lines[number].text, text, sizeof text);
         lines[number].waiting = true;
     }

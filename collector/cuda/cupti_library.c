@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/define.h"
 #include "collector/base/loader.h"
 #include "collector/base/state.h"
@@ -49,8 +50,15 @@ __attribute__((format(printf, 2, 3))) static void try_folder(struct search *sear
     vsnprintf(folder, sizeof folder, format, arguments);
     va_end(arguments);
     snprintf(path, sizeof path, "%s/%s", folder, search->soname);
-    if (!search->handle && access(path, R_OK) == 0)
-        search->handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (search->handle)
+        return;
+    if (access(path, R_OK) != 0) {
+        DEBUG("cupti", "%s: %m", path);
+        return;
+    }
+    search->handle = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+    if (!search->handle)
+        DEBUG("cupti", "%s", dlerror());
 }
 
 static void try_wheels(struct search *search, const char *packages, int major)
@@ -121,6 +129,8 @@ static void *search_for_library(void)
     for (int major = newest + 1; major >= OLDEST_MAJOR && !search.handle; major--) {
         snprintf(search.soname, sizeof search.soname, "libcupti.so.%d", major);
         search.handle = dlopen(search.soname, RTLD_LAZY | RTLD_NOLOAD);
+        if (search.handle)
+            DEBUG("cupti", "the program has loaded %s already", search.soname);
     }
     /* The runtime's major version first, then all from the driver's down. */
     for (int turn = newest + 1; turn >= OLDEST_MAJOR && !search.handle; turn--) {
@@ -153,6 +163,9 @@ bool cupti_open(char *why, size_t size)
         missing = #name;
     CUPTI_CALLS(X)
 #undef X
+#define X(name) cupti.name = (__typeof__(cupti.name))loader_dlsym(handle, #name);
+    CUPTI_OPTIONAL_CALLS(X)
+#undef X
     struct link_map *module = NULL;
     const char *path = wanted;
     if (dlinfo(handle, RTLD_DI_LINKMAP, &module) == 0)
@@ -164,6 +177,7 @@ bool cupti_open(char *why, size_t size)
     define_fact("cupti_path", path);
     if (cupti.cuptiGetVersion(&cupti.version) == CUPTI_SUCCESS)
         define_fact_number("cupti_version", cupti.version);
+    DEBUG("cupti", "using %s, version %u", path, cupti.version);
     return true;
 }
 

@@ -19,10 +19,16 @@
     X(cuptiActivityGetNextRecord)     \
     X(cuptiActivityGetNumDroppedRecords)
 
+/* NULL in a release that lacks them. */
+#define CUPTI_OPTIONAL_CALLS(X)  \
+    X(cuptiActivitySetAttribute) \
+    X(cuptiActivityEnableDriverApi)
+
 extern struct cupti {
     uint32_t version;
 #define X(name) __typeof__(name) *name;
     CUPTI_CALLS(X)
+    CUPTI_OPTIONAL_CALLS(X)
 #undef X
 } cupti;
 

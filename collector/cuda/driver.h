@@ -14,6 +14,7 @@
 
 #define DRIVER_CALLS(X)                  \
     X(cuDriverGetVersion)                \
+    X(cuDeviceGetCount)                  \
     X(cuDeviceGetName)                   \
     X(cuDeviceGetUuid_v2)                \
     X(cuDeviceGetAttribute)              \

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include "collector/base/clock.h"
@@ -68,8 +69,7 @@ bool file_create(const char *folder)
         notice_tell("not recording: cannot write to %s: %m; set KHOOK_OUT to a writable folder", folder);
         return false;
     }
-    struct format_file head = {.version = FORMAT_VERSION, .size = sizeof head};
-    memcpy(head.magic, FORMAT_MAGIC, sizeof head.magic);
+    struct format_file head = format_file_head();
     if (!file_write(0, &head, sizeof head)) {
         unlink(path);
         return false;
@@ -160,6 +160,47 @@ void file_seal(struct format_record *record, enum format_type type, uint32_t key
     *record = (struct format_record){.type = type, .size = (uint32_t)size, .key = key, .epoch = epoch};
     record->body_check = format_body_check(record + 1, size);
     record->head_check = format_head_check(record);
+}
+
+const char *file_path(void)
+{
+    return path;
+}
+
+#define BESIDE_SIZE (PATH_MAX + 64)
+
+static void name_beside(char *beside, const char *suffix)
+{
+    const char *name = strrchr(path, '/') + 1;
+    snprintf(beside, BESIDE_SIZE, "%.*s" FORMAT_BESIDE "/%s.%s", (int)(name - path), path, name, suffix);
+}
+
+bool file_append_beside(const char *suffix, const void *data, size_t size)
+{
+    char beside[BESIDE_SIZE];
+    name_beside(beside, suffix);
+    char *slash = strrchr(beside, '/');
+    *slash = '\0';
+    mkdir(beside, 0700);
+    *slash = '/';
+    int file = open(beside, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (file < 0)
+        return false;
+    struct format_file head = format_file_head();
+    off_t before = lseek(file, 0, SEEK_END);
+    struct iovec parts[] = {{&head, before ? 0 : sizeof head}, {(void *)data, size}};
+    bool whole = writev(file, parts, 2) == (ssize_t)(parts[0].iov_len + size);
+    if (!whole && ftruncate(file, before) != 0)
+        unlink(beside);
+    close(file);
+    return whole;
+}
+
+void file_remove_beside(const char *suffix)
+{
+    char beside[BESIDE_SIZE];
+    name_beside(beside, suffix);
+    unlink(beside);
 }
 
 void file_abandon(void)

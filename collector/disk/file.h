@@ -25,6 +25,13 @@ uint64_t file_size(void);
 /* Fills in the head of a record whose body follows it in memory. */
 void file_seal(struct format_record *record, enum format_type type, uint32_t key, uint32_t epoch, size_t size);
 
+const char *file_path(void);
+
+/* Small files in FORMAT_BESIDE that are named after the recording, and begin as it does. A failed write leaves no part.
+ */
+bool file_append_beside(const char *suffix, const void *data, size_t size);
+void file_remove_beside(const char *suffix);
+
 /* In a forked child. */
 void file_abandon(void);
 

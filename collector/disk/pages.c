@@ -38,7 +38,7 @@ bool pages_start(struct pages *pages)
     return true;
 }
 
-bool pages_snapshot(void)
+bool pages_snapshot(bool all)
 {
     for (struct pages *array = arrays; array; array = array->next)
         if (array->update)
@@ -46,7 +46,7 @@ bool pages_snapshot(void)
     size_t size = 1;
     for (struct pages *array = arrays; array; array = array->next) {
         for (uint32_t i = 0; i < page_count(array); i++) {
-            array->pages[i].staged |= array->dirty[i];
+            array->pages[i].staged |= array->dirty[i] || (all && array->pages[i].offset);
             array->dirty[i] = false;
             size += array->pages[i].staged ? record_size(array) : 0;
         }
@@ -93,6 +93,11 @@ bool pages_write(uint32_t epoch, uint64_t *digest)
         }
     }
     return true;
+}
+
+bool pages_append_beside(const char *suffix)
+{
+    return file_append_beside(suffix, snapshot, snapshot_size - 1);
 }
 
 void pages_commit(void)

@@ -33,13 +33,17 @@ static inline const void *pages_read(const struct pages *pages, uint32_t index)
     return pages->elements + (size_t)index * pages->element_size;
 }
 
-/* Copies the pages of all arrays that are not on disk as they are now. False when there is no memory. */
-bool pages_snapshot(void);
+/* Copies the pages of all arrays that are not on disk as they are now, or `all` that are in use. False when there is no
+ * memory. */
+bool pages_snapshot(bool all);
 
 /* Writes the snapshot, and gives the digest of all pages. They become current only through pages_commit(), so a write
  * that fails half-way leaves the last whole state alone. */
 bool pages_write(uint32_t epoch, uint64_t *digest);
 void pages_commit(void);
+
+/* Writes the snapshot a second time, after pages_write(), as file_append_beside() does. */
+bool pages_append_beside(const char *suffix);
 
 /* Frees the snapshot. Unless it was committed, its pages are in the next one too. */
 void pages_release(void);

@@ -8,6 +8,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/loader.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
@@ -68,8 +69,19 @@ static void join_or_lead_job(void)
     has_job = true;
 }
 
+/* Not through state_settings(), whose first call fixes the settings until CUDA starts. */
+static void start_log_early(void)
+{
+    static struct settings settings;
+    if (!getenv("KHOOK_DEBUG"))
+        return;
+    settings_load(&settings, NULL);
+    debug_on = settings.debug;
+}
+
 static void prepare_once(void)
 {
+    start_log_early();
     notice_note_stderr();
     loader_note_path();
     join_or_lead_job();
@@ -216,6 +228,7 @@ static void start(void)
     prepare();
     driver_open();
     state_load_settings(complain);
+    debug_on = state_settings()->debug;
     if (create_recording()) {
         recording_pid = getpid();
         pthread_atfork(NULL, NULL, in_forked_child);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "collector/base/clock.h"
+#include "collector/base/debug.h"
 #include "collector/base/define.h"
 #include "collector/base/state.h"
 #include "collector/disk/facts.h"
@@ -10,6 +11,7 @@
 #include "collector/disk/pages.h"
 #include "collector/life/window.h"
 #include "collector/tally/generation.h"
+#include "collector/tally/late.h"
 #include "collector/tally/queue.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
@@ -70,6 +72,7 @@ bool recording_create(const char *folder)
 
 void recording_write_timeline(void)
 {
+    late_write();
     tally_lock();
     uint64_t total = timeline_total();
     tally_unlock();
@@ -80,7 +83,7 @@ void recording_write_timeline(void)
 }
 
 /* Everything launched before `body->time` is in it. */
-static bool snapshot(struct format_state *body)
+static bool snapshot(struct format_state *body, bool is_mark)
 {
     body->time = clock_now();
     tally_lock();
@@ -90,9 +93,19 @@ static bool snapshot(struct format_state *body)
     body->dropped = tally_counts.dropped;
     body->bad_times = tally_counts.bad_times;
     body->timeline_total = timeline_total();
-    bool taken = pages_snapshot();
+    bool taken = pages_snapshot(is_mark);
+    if (is_mark)
+        late_mark(body->time);
     tally_unlock();
     return taken;
+}
+
+/* Later writes may come before the command has copied this one. Without this file it copies one of those. */
+static void keep_for_mark(void)
+{
+    file_remove_beside(FORMAT_MARK_SUFFIX);
+    if (!pages_append_beside(FORMAT_MARK_SUFFIX) || !file_append_beside(FORMAT_MARK_SUFFIX, &state, sizeof state))
+        file_remove_beside(FORMAT_MARK_SUFFIX);
 }
 
 static void write_all(bool ended)
@@ -101,14 +114,18 @@ static void write_all(bool ended)
     /* While the disk is full, a snapshot would only cost memory. */
     if (!file_ready() || (unwritten && !write_definitions()))
         return;
+    bool is_mark = window_take_mark();
     /* The definitions are taken after the snapshot, so they hold every site that it names. */
-    if (!snapshot(body) || !write_definitions() || !pages_write(epoch + 1, &body->pages_digest))
+    if (!snapshot(body, is_mark) || !write_definitions() || !pages_write(epoch + 1, &body->pages_digest))
         return;
+    late_write();
     timeline_write(body->timeline_total, true);
     timeline_written = body->timeline_total;
     describe_process(body);
     body->ended = ended;
     file_seal(&state.head, FORMAT_STATE, 0, epoch + 1, sizeof *body);
+    if (is_mark)
+        keep_for_mark();
     if (file_write(state_offset + (epoch + 1) % 2 * sizeof state, &state, sizeof state)) {
         epoch++;
         pages_commit();
@@ -119,6 +136,7 @@ void recording_write(bool ended)
 {
     write_all(ended);
     pages_release();
+    debug_write(file_path());
     if (file_is_gone())
         window_close();
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "collector/base/clock.h"
+#include "collector/base/debug.h"
 #include "collector/base/state.h"
 #include "collector/timer/timer.h"
 
@@ -21,6 +22,7 @@ static char control_path[PATH_MAX];
 static uint64_t control_read_at;
 static struct stat control_status;
 static uint32_t requested, answered;
+static bool mark_wanted;
 
 static void set(bool on)
 {
@@ -31,8 +33,10 @@ static void set(bool on)
         timer_resume();
         opened_steady = clock_steady();
         state_set_recording(true);
+        DEBUG("window", "recording is on");
     } else if (!on && state_recording()) {
         state_set_recording(false);
+        DEBUG("window", "recording is off");
         closed_steady = clock_steady();
         recorded += closed_steady - opened_steady;
     }
@@ -62,7 +66,9 @@ static int read_control(void)
     /* The word after "write" is only for a process that has missed the request before. */
     bool missed = serial != requested + 1;
     requested = serial;
-    if (strstr(text, "write") && !missed)
+    mark_wanted = strstr(text, "write");
+    DEBUG("window", "request %.*s", (int)strcspn(text, "\n"), text);
+    if (mark_wanted && !missed)
         return -1;
     if (strstr(text, "start"))
         return 1;
@@ -75,6 +81,7 @@ void window_start(const char *folder)
     snprintf(control_path, sizeof control_path, "%s/" JOB_CONTROL, folder);
     int wanted = read_control();
     answered = requested;
+    mark_wanted = false;
     if (wanted == 1 || (wanted < 0 && start == 0))
         set(true);
     else if (wanted < 0 && start < START_PROFILER)
@@ -126,6 +133,14 @@ bool window_tick(void)
         return false;
     answered = requested;
     return true;
+}
+
+bool window_take_mark(void)
+{
+    bool is_due = mark_wanted && answered == requested;
+    if (is_due)
+        mark_wanted = false;
+    return is_due;
 }
 
 uint32_t window_answered(void)

@@ -6,21 +6,17 @@
 #include "collector/base/memory.h"
 #include "collector/disk/pages.h"
 #include "collector/tally/tally.h"
+#include "common/busy_bins.h"
 
 /* The newest intervals stay open to merging: at least half of this many. */
 #define WINDOW 65536
-#define FIRST_BIN_NS 1000000
-
-struct interval {
-    uint64_t start, end;
-};
 
 struct device {
     struct format_busy settled; /* all before `horizon` */
     uint64_t horizon;
     uint32_t count, sorted; /* the first `sorted` intervals are in order and apart */
     bool changed;
-    struct interval window[WINDOW];
+    struct busy_interval window[WINDOW];
 };
 
 static struct pages pages = {FORMAT_BUSY, sizeof(struct format_busy), LIMIT_DEVICES, .shift = 0, .update = busy_update};
@@ -33,13 +29,13 @@ bool busy_start(void)
 
 static int by_start(const void *left, const void *right)
 {
-    const struct interval *a = left, *b = right;
+    const struct busy_interval *a = left, *b = right;
     return (a->start > b->start) - (a->start < b->start);
 }
 
 static void merge(struct device *device)
 {
-    struct interval *window = device->window;
+    struct busy_interval *window = device->window;
     uint64_t earliest = UINT64_MAX;
     for (uint32_t i = device->sorted; i < device->count; i++)
         earliest = window[i].start < earliest ? window[i].start : earliest;
@@ -57,45 +53,13 @@ static void merge(struct device *device)
     device->count = device->sorted = kept;
 }
 
-static void coarsen(struct format_busy *busy)
-{
-    for (size_t i = 0; i < FORMAT_BUSY_BINS; i++)
-        busy->bins[i] = i < FORMAT_BUSY_BINS / 2 ? busy->bins[2 * i] + busy->bins[2 * i + 1] : 0;
-    busy->bin_ns *= 2;
-}
-
-/* The intervals are in order, apart, and after all that `busy` holds. */
-static void settle(struct format_busy *busy, const struct interval *intervals, uint32_t count)
-{
-    if (!count)
-        return;
-    if (!busy->bin_ns) {
-        busy->bin_ns = FIRST_BIN_NS;
-        busy->origin = busy->first = intervals[0].start;
-    }
-    busy->last = intervals[count - 1].end;
-    while ((busy->last - busy->origin) / busy->bin_ns >= FORMAT_BUSY_BINS)
-        coarsen(busy);
-    uint64_t bin = 0, bin_end = busy->origin + busy->bin_ns;
-    for (const struct interval *interval = intervals; interval < intervals + count; interval++) {
-        busy->busy_ns += interval->end - interval->start;
-        for (uint64_t at = interval->start; at < interval->end;) {
-            for (; at >= bin_end; bin++)
-                bin_end += busy->bin_ns;
-            uint64_t until = interval->end < bin_end ? interval->end : bin_end;
-            busy->bins[bin] += until - at;
-            at = until;
-        }
-    }
-}
-
 static void make_room(struct device *device)
 {
     merge(device);
     if (device->count < WINDOW / 4 * 3)
         return;
     uint32_t oldest = device->count - WINDOW / 2;
-    settle(&device->settled, device->window, oldest);
+    busy_bins_add(&device->settled, device->window, oldest);
     device->horizon = device->window[oldest - 1].end;
     memmove(device->window, device->window + oldest, WINDOW / 2 * sizeof *device->window);
     device->count = device->sorted = WINDOW / 2;
@@ -117,14 +81,14 @@ void busy_add(unsigned index, uint64_t start, uint64_t end)
         start = device->horizon;
     }
     /* Work mostly comes in order, and a kernel that touches or overlaps the last needs no sorting either. */
-    struct interval *last = device->count ? &device->window[device->count - 1] : NULL;
+    struct busy_interval *last = device->count ? &device->window[device->count - 1] : NULL;
     if (last && start >= last->start && start <= last->end) {
         last->end = end > last->end ? end : last->end;
         return;
     }
     if (device->sorted == device->count && (!last || start > last->end))
         device->sorted++;
-    device->window[device->count++] = (struct interval){start, end};
+    device->window[device->count++] = (struct busy_interval){start, end};
 }
 
 void busy_update(void)
@@ -136,7 +100,7 @@ void busy_update(void)
         struct format_busy *busy = pages_edit(&pages, i);
         merge(devices[i]);
         *busy = devices[i]->settled;
-        settle(busy, devices[i]->window, devices[i]->count);
+        busy_bins_add(busy, devices[i]->window, devices[i]->count);
         devices[i]->changed = false;
     }
 }

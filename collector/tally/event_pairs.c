@@ -4,6 +4,7 @@
 
 #include "collector/base/clock.h"
 #include "collector/base/limits.h"
+#include "collector/tally/late.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
 
@@ -18,6 +19,7 @@ struct event_pair {
     struct pool *pool;
     struct event_pair *next;
     struct format_execution execution;
+    uint8_t era;
 };
 
 /* The events of one context. Pools are reused but never freed, so that a launch can look for its own with no lock. */
@@ -157,6 +159,7 @@ void event_pairs_expect(const struct entry *entry, uint32_t thread)
     pair->execution.bytes = entry->bytes;
     pair->execution.site = entry->site;
     pair->execution.thread = thread;
+    pair->era = late_era;
     pair->next = NULL;
     *pair->pool->arrived_end = pair;
     pair->pool->arrived_end = &pair->next;
@@ -266,7 +269,7 @@ static bool gather_pool(struct pool *pool)
     int count = read_finished(pool, done);
     tally_lock();
     for (int i = 0; i < count; i++)
-        totals_add_execution(&done[i]->execution, pool->device);
+        totals_add_execution(&done[i]->execution, pool->device, done[i]->era);
     tally_counts.pending -= (uint64_t)count;
     tally_unlock();
     in_flight -= (uint64_t)count;

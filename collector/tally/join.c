@@ -1,11 +1,13 @@
 #include "collector/tally/join.h"
 
+#include "collector/base/debug.h"
 #include "collector/base/define.h"
 #include "collector/base/memory.h"
 #include "collector/base/state.h"
 #include "collector/cuda/kernel.h"
 #include "collector/site/site.h"
 #include "collector/tally/generation.h"
+#include "collector/tally/late.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
 
@@ -14,6 +16,7 @@
 #define CHAINS (1U << 16)
 #define OWED_SLOTS 16384
 #define NAME_SLOTS 2048
+#define AWAITED_BITS 21
 
 struct launch {
     uint64_t time;
@@ -22,13 +25,14 @@ struct launch {
     enum site_number site; /* 0 for one to ignore */
     uint32_t thread;
     enum generation_number generation;
-    uint32_t awaited : 29, batch : 1, own : 1, one_of_devices : 1;
+    uint32_t awaited : AWAITED_BITS, batch : 1, own : 1, one_of_devices : 1, era : 8;
 };
 
 static struct launch *launches;
 static uint32_t *chains; /* the position of each chain's newest launch */
 static uint32_t newest;
 static bool has_own;
+static uint8_t record_era; /* of the launch whose record is being joined */
 
 /* By kernel name or kind of copy: launches that were counted, and whose records can no longer be joined to them. */
 static uint32_t owed[OWED_SLOTS];
@@ -68,7 +72,10 @@ static uint32_t records_expected(const struct entry *entry)
     if (!entry->generation || state_settings()->graphs == GRAPHS_WHOLE)
         return 1;
     const struct generation *generation = generation_find(entry->generation);
-    return generation ? generation->count : 0;
+    if (!generation)
+        return 0;
+    uint32_t most = (1U << AWAITED_BITS) - 1;
+    return generation->count < most ? generation->count : most;
 }
 
 void join_expect(const struct entry *entry, uint32_t thread)
@@ -78,12 +85,15 @@ void join_expect(const struct entry *entry, uint32_t thread)
         return;
     if (!entry->correlation) {
         /* The records of a batch all come under its first copy's id. */
-        if (!entry->batch)
+        if (!entry->batch) {
+            DEBUG("join", "CUPTI gave no id to a launch of site %u", entry->site);
             give_up(entry->site, entry->generation);
+        }
         return;
     }
     struct launch *launch = &launches[++newest % LAUNCHES];
     if (launch->awaited) {
+        DEBUG("join", "gave up waiting for %u records of the launch with id %u", launch->awaited, launch->correlation);
         tally_counts.pending -= launch->awaited;
         tally_counts.never_coming -=
             launch->awaited < tally_counts.never_coming ? launch->awaited : tally_counts.never_coming;
@@ -99,7 +109,8 @@ void join_expect(const struct entry *entry, uint32_t thread)
                               records_expected(entry),
                               entry->batch,
                               entry->type == ENTRY_OWN,
-                              entry->one_of_devices};
+                              entry->one_of_devices,
+                              late_era};
     has_own |= launch->own;
     *chain = newest;
     tally_counts.pending += launch->awaited;
@@ -164,11 +175,18 @@ static enum site_number bare_site(const struct join_record *record, enum graph_n
     return site_intern(&site, SITE_NO_STACKS);
 }
 
-static enum site_number count_once(enum site_number site, const struct join_record *record)
+/* For what only a record tells. */
+static void recount(enum site_number site, int32_t launched, int64_t amount)
 {
     struct format_totals *totals = totals_edit(site);
-    totals->launched++;
-    totals->amount += record->bytes;
+    totals->launched += (uint64_t)launched;
+    totals->amount += (uint64_t)amount;
+    LATE_NOTE(record_era, .site = site, .launched = launched, .amount = amount);
+}
+
+static enum site_number count_once(enum site_number site, const struct join_record *record)
+{
+    recount(site, 1, (int64_t)record->bytes);
     return site;
 }
 
@@ -203,15 +221,15 @@ static enum site_number site_of_node(const struct join_record *record, const str
         node = generation_node(generation, generation_likeness_key(&record->site, likeness));
     if (node && node->likeness == likeness)
         return node->site;
+    DEBUG("join", "node %u of graph %u ran %.200s, which is not what khook saw there", (uint32_t)record->node, graph,
+          record->name ? record->name : "a copy");
     /* The launch has counted it, under a node that cannot be told from the record. */
     if (generation_has_alike(generation, likeness))
         return bare_site(record, graph, 0);
     if (node) {
         /* Something else ran in this node's place: a change that no hook saw, or a copy that the driver made a kernel
          * of. The count goes with the time. */
-        struct format_totals *totals = totals_edit(node->site);
-        totals->launched--;
-        totals->amount -= node->bytes;
+        recount(node->site, -1, -(int64_t)node->bytes);
     }
     return count_once(bare_site(record, graph, 0), record);
 }
@@ -229,7 +247,7 @@ static enum site_number site_of_launch(const struct join_record *record, const s
     if (info->kind != record->site.kind)
         return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
     /* One call became several executions. Its bytes were counted with the first. */
-    totals_edit(launch->site)->launched++;
+    recount(launch->site, 1, 0);
     return launch->site;
 }
 
@@ -240,8 +258,12 @@ bool join_record(const struct join_record *record)
     struct format_execution execution = {record->start, record->end, .bytes = record->bytes, .stream = record->stream,
                                          .correlation = record->correlation};
     if (!launch) {
+        DEBUG("join", "no launch has the id %u of a record of %.200s", record->correlation,
+              record->name ? record->name : "a copy or graph");
+        record_era = late_era_at(record->start);
         execution.site = site_of_stranger(record);
     } else if (launch->site) {
+        record_era = launch->era;
         execution.site = site_of_launch(record, launch);
         execution.host = launch->time;
         execution.thread = launch->thread;
@@ -252,11 +274,13 @@ bool join_record(const struct join_record *record)
     }
     if (!execution.site)
         return true;
-    if (!totals_add_execution(&execution, record->site.device))
+    if (!totals_add_execution(&execution, record->site.device, record_era))
         return false;
-    if (record->merged > 1 && launch && launch->batch)
+    if (record->merged > 1 && launch && launch->batch) {
         totals_edit(execution.site)->timed += record->merged - 1;
+        LATE_NOTE(record_era, .site = execution.site, .merged = record->merged - 1);
+    }
     if (launch && execution.site != launch->site && site_info(launch->site)->kind == SITE_GRAPH)
-        totals_edit(launch->site)->amount += record->end - record->start;
+        recount(launch->site, 0, (int64_t)(record->end - record->start));
     return true;
 }

@@ -1,10 +1,12 @@
 #include "collector/tally/totals.h"
 
+#include "collector/base/debug.h"
 #include "collector/base/limits.h"
 #include "collector/base/memory.h"
 #include "collector/disk/pages.h"
 #include "collector/site/operator.h"
 #include "collector/tally/busy.h"
+#include "collector/tally/late.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 
@@ -85,15 +87,17 @@ void totals_add_time(enum site_number site, uint64_t ns)
         row->unbucketed++;
 }
 
-bool totals_add_execution(const struct format_execution *execution, unsigned device)
+bool totals_add_execution(const struct format_execution *execution, unsigned device, uint8_t era)
 {
     TALLY_ASSERT_LOCKED();
     if (!execution->start || execution->end < execution->start || execution->end > INT64_MAX) {
         tally_counts.bad_times++;
+        DEBUG("join", "an execution of site %u has no usable time", execution->site);
         return false;
     }
     totals_add_time(execution->site, execution->end - execution->start);
     busy_add(device, execution->start, execution->end);
+    LATE_NOTE(era, .site = execution->site, .start = execution->start, .end = execution->end, .device = device);
     timeline_add(execution);
     return true;
 }

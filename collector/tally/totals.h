@@ -10,7 +10,8 @@ bool totals_start(void);
 struct format_totals *totals_edit(enum site_number site);
 void totals_add_time(enum site_number site, uint64_t ns);
 
-/* Adds one execution's time. Returns false, and counts it as bad, if it has none. */
-bool totals_add_execution(const struct format_execution *execution, unsigned device);
+/* Adds one execution's time. Returns false, and counts it as bad, if it has none. `era` is that of its launch (late.h).
+ */
+bool totals_add_execution(const struct format_execution *execution, unsigned device, uint8_t era);
 
 #endif

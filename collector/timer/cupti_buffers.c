@@ -11,8 +11,6 @@
 #include "collector/tally/queue.h"
 #include "collector/tally/tally.h"
 
-/* Small, because one unfinished kernel holds back its whole buffer, and each launching thread has its own. */
-#define BUFFER_SIZE (128 << 10)
 #define MAX_WAITING 48
 #define PREFETCH_DISTANCE 2048
 #define MAX_SPARE 16
@@ -21,7 +19,7 @@
 struct buffer {
     struct buffer *next;
     size_t valid;
-    _Alignas(16) uint8_t records[BUFFER_SIZE];
+    _Alignas(16) uint8_t records[CUPTI_BUFFER_SIZE];
 };
 
 /* CUPTI may hold a lock of its own when it asks for a buffer, so nothing calls CUPTI under this one. */
@@ -57,7 +55,7 @@ bool cupti_buffers_start(void)
 void CUPTIAPI cupti_buffers_request(uint8_t **records_out, size_t *size, size_t *record_limit)
 {
     /* Releases before 12.9 crash when they get no buffer. What they write here is never read. */
-    static uint64_t last_resort[BUFFER_SIZE / 8];
+    static uint64_t last_resort[CUPTI_BUFFER_SIZE / 8];
     int saved = errno;
     pthread_mutex_lock(&lock);
     struct buffer *buffer = spare;
@@ -69,7 +67,7 @@ void CUPTIAPI cupti_buffers_request(uint8_t **records_out, size_t *size, size_t 
     if (!buffer)
         buffer = malloc(sizeof *buffer);
     *records_out = buffer ? buffer->records : (uint8_t *)last_resort;
-    *size = buffer ? BUFFER_SIZE : BUFFER_SIZE - 8;
+    *size = buffer ? CUPTI_BUFFER_SIZE : CUPTI_BUFFER_SIZE - 8;
     *record_limit = 0;
     requests++;
     last_activity = clock_steady();
@@ -80,7 +78,7 @@ void CUPTIAPI cupti_buffers_complete(CUcontext context, uint32_t stream, uint8_t
 {
     (void)context, (void)stream;
     bool behind = false;
-    if (start && size == BUFFER_SIZE) {
+    if (start && size == CUPTI_BUFFER_SIZE) {
         struct buffer *buffer = (void *)(start - offsetof(struct buffer, records));
         buffer->valid = retired ? 0 : valid;
         buffer->next = NULL;

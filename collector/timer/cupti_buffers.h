@@ -4,6 +4,9 @@
 
 #include "collector/cuda/cupti_types.h"
 
+/* Small, because one unfinished kernel holds back its whole buffer. */
+#define CUPTI_BUFFER_SIZE (128 << 10)
+
 bool cupti_buffers_start(void);
 
 /* CUPTI's two callbacks. */

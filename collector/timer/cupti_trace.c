@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/state.h"
 #include "collector/cuda/cupti_library.h"
 #include "collector/launch/work.h"
 #include "collector/tally/tally.h"
 #include "collector/timer/cupti_buffers.h"
+#include "collector/timer/cupti_filler.h"
 
 #define MAX_CALLBACK_ID 2048
 
@@ -144,8 +146,10 @@ enum cupti_outcome cupti_trace_attach(char *why, size_t size)
         return CUPTI_TAKEN;
     }
     bool subscribed = result == CUPTI_SUCCESS;
-    if (subscribed)
+    if (subscribed) {
+        cupti_filler_prepare();
         result = cupti.cuptiActivityRegisterCallbacks(cupti_buffers_request, cupti_buffers_complete);
+    }
     /* Now and for good: launching a graph that was instantiated before this kind was on crashes the driver. */
     if (result == CUPTI_SUCCESS && state_settings()->graphs == GRAPHS_WHOLE)
         result = cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
@@ -178,6 +182,7 @@ const char *cupti_trace_switch(bool on)
     /* Whole graphs go on being reported, and have to be told from those to record. */
     if (!on && state_settings()->graphs != GRAPHS_WHOLE)
         enable_callbacks(false);
+    DEBUG("cupti", "switched records %s: %s", on ? "on" : "off", cupti_error(result));
     return result ? cupti_error(result) : NULL;
 }
 
@@ -186,6 +191,7 @@ void cupti_trace_flush(bool unfinished_too)
     size_t dropped = 0;
     cupti.cuptiActivityFlushAll(unfinished_too ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
     if (cupti.cuptiActivityGetNumDroppedRecords(NULL, 0, &dropped) == CUPTI_SUCCESS && dropped) {
+        DEBUG("cupti", "%zu records were dropped", dropped);
         tally_lock();
         tally_counts.dropped += dropped;
         tally_counts.never_coming += dropped;
@@ -195,6 +201,8 @@ void cupti_trace_flush(bool unfinished_too)
 
 void cupti_trace_detach(void)
 {
+    DEBUG("cupti", "letting go");
+    cupti_filler_leave();
     cupti_trace_switch(false);
     if (state_settings()->graphs == GRAPHS_WHOLE)
         cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "collector/base/clock.h"
+#include "collector/base/debug.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
 #include "collector/timer/timer_kind.h"
@@ -63,6 +64,7 @@ static void use(enum format_timer wanted)
         wanted = report(&failure);
     if (wanted != TIMER_NONE)
         state_timer_in_use = times_from = wanted;
+    DEBUG("timer", "using %s", timer_name(wanted));
 }
 
 void timer_start(void)

@@ -6,6 +6,7 @@
 #include "collector/tally/queue.h"
 #include "collector/tally/tally.h"
 #include "collector/timer/cupti_buffers.h"
+#include "collector/timer/cupti_filler.h"
 #include "collector/timer/cupti_trace.h"
 #include "collector/timer/timer_kind.h"
 
@@ -182,6 +183,7 @@ static bool check(struct timer_failure *failure)
         return fail(failure, TIMER_NONE, "CUPTI has stopped giving times (its records' timestamps are zero)");
     if (has_fallen_silent())
         return fail(failure, TIMER_NONE, "CUPTI has stopped giving times (its records no longer come)");
+    cupti_filler_close_stale_buffer();
     return true;
 }
 

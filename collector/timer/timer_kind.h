@@ -17,7 +17,7 @@ struct timer {
     bool (*resume)(struct timer_failure *failure); /* the window opens */
     bool (*rest)(bool impatient);                  /* it is closed; false while times are still to come */
     void (*flush)(bool unfinished_too);            /* asks for the times of finished work */
-    bool (*check)(struct timer_failure *failure);  /* whether it still works */
+    bool (*check)(struct timer_failure *failure);  /* after each periodic flush: whether it still works */
     void (*let_go)(uint64_t deadline);             /* another profiler needs what it holds */
 
     /* Without it. */

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/loader.h"
 #include "preload/libraries/wrapper.h"
 
@@ -158,6 +159,10 @@ const struct library_target *library_resolve(const struct library_function *func
     }
     int saved_errno = errno;
     struct library_target *target = find_target(function, version, caller);
+    if (target)
+        DEBUG("library", "%s goes on to %s", function->name, path_around(target->real));
+    else
+        DEBUG("library", "%s was called, but no loaded library has it", function->name);
     dlerror();
     errno = saved_errno;
     if (target) {

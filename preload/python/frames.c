@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/define.h"
 #include "collector/base/loader.h"
 #include "collector/base/notice.h"
@@ -216,6 +217,7 @@ bool frames_load(void)
 void frames_start(void)
 {
     if (frames_load()) {
+        DEBUG("adapter", "reading the stacks of Python 3.%d", (int)layout->minor);
         atomic_store(&stack_python, current_stack);
         return;
     }

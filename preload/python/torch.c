@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
 #include "preload/python/frames.h"
@@ -157,6 +158,7 @@ void torch_attach(bool in_python)
     torch_origin_listen(library);
     /* Registered after the probe made PyTorch's list of callbacks, so it runs before that list is destroyed. */
     atexit(note_exit);
+    DEBUG("adapter", "naming the operators of %s", path);
     atomic_store(&state, ATTACHED);
     torch_follow_collector();
 }

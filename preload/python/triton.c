@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collector/base/debug.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
 #include "common/embed.h"
@@ -248,8 +249,10 @@ bool triton_call_shim(const char *function, PyObject *value)
         result = py.PyObject_CallFunctionObjArgs(py.PyDict_GetItemString(shim, function), value, NULL);
     py.Py_DecRef(value);
     py.Py_DecRef(result);
-    if (result)
+    if (result) {
+        DEBUG("adapter", "Triton: %s is in place", function);
         return true;
+    }
     notice_tell("some Triton kernels show only raw arguments: %s failed with this Triton or PyTorch", function);
     return cpython_forgive();
 }

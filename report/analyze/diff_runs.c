@@ -118,7 +118,7 @@ static void describe_timers(struct buffer *text, const struct profile *profile)
             used |= profile->processes.items[i]->timer == timer && profile->processes.items[i]->devices.count;
         if (used) {
             buffer_separate(text, " and ");
-            buffer_add(text, profile_timer_name(timer));
+            buffer_add(text, timer_name(timer));
         }
     }
     if (times_graphs_whole(profile))

@@ -66,26 +66,7 @@ static struct control_answers count_answers(const char *folder, uint32_t serial)
     return answers;
 }
 
-bool control_ask(const char *folder, enum control_request request, double seconds, struct control_answers *answers,
-                 struct error *error)
-{
-    if (!job_is_alive(folder))
-        return error_set(error, "the job in %s has ended; 'khook list' shows which runs are live", folder);
-    /* Held until the answers are in, or a later request could replace this one unread. */
-    int lock = files_lock(folder, LOCK_FILE, LOCK_SECONDS);
-    uint32_t serial = 0;
-    bool asked = write_request(folder, request, &serial, error);
-    for (uint64_t began = liveness_now(); asked; usleep(POLL_MICROSECONDS)) {
-        *answers = count_answers(folder, serial);
-        if (!answers->silent || (double)(liveness_now() - began) / 1e9 >= seconds)
-            break;
-    }
-    if (lock >= 0)
-        close(lock);
-    return asked;
-}
-
-bool control_check_mark(const char *folder, const char *name, struct error *error)
+static bool check_mark(const char *folder, const char *name, struct error *error)
 {
     char *marks = memory_format("%s/" RECORDING_MARKS, folder);
     bool taken = files_exists(marks, name);
@@ -93,12 +74,26 @@ bool control_check_mark(const char *folder, const char *name, struct error *erro
     return !taken || error_set(error, "the run has a mark '%s' already; give this one another name", name);
 }
 
-static bool keep_totals(const char *recording, const char *folder, struct error *error)
+/* The process keeps the write that answered the request, where it can. Else its newest write has to do. */
+static bool open_moment(struct records *records, const char *recording, uint32_t request, struct error *error)
+{
+    char *kept = records_path_beside(recording, FORMAT_MARK_SUFFIX);
+    bool found = records_open(records, kept, RECORDS_ALL, error);
+    if (found && (records->state.control != request || records->pages_lost)) {
+        records_close(records);
+        found = false;
+    }
+    unlink(kept);
+    free(kept);
+    return found || records_open(records, recording, RECORDS_ALL, error);
+}
+
+static bool keep_totals(const char *recording, const char *folder, uint32_t request, struct error *error)
 {
     struct records records;
     struct new_file file;
     /* One that cannot be read is in no report either, and one without a state has counted nothing yet. */
-    if (!records_open(&records, recording, RECORDS_ALL, error))
+    if (!open_moment(&records, recording, request, error))
         return true;
     bool kept = !records.state_record;
     char *path = memory_format("%s/%s", folder, files_base_name(recording));
@@ -121,7 +116,7 @@ static void remove_folder(const char *folder)
     rmdir(folder);
 }
 
-bool control_keep_mark(const char *folder, const char *name, struct error *error)
+static bool keep_mark(const char *folder, const char *name, uint32_t request, struct error *error)
 {
     char *marks = memory_format("%s/" RECORDING_MARKS, folder);
     char *fresh = memory_format("%s/.new-XXXXXX", marks), *path = memory_format("%s/%s", marks, name);
@@ -130,7 +125,7 @@ bool control_keep_mark(const char *folder, const char *name, struct error *error
     bool kept = ((mkdir(marks, 0700) == 0 || errno == EEXIST) && mkdtemp(fresh)) ||
                 error_set(error, "cannot write in %s: %s", marks, strerror(errno));
     for (size_t i = 0; kept && i < recordings.count; i++)
-        kept = keep_totals(recordings.items[i], fresh, error);
+        kept = keep_totals(recordings.items[i], fresh, request, error);
     if (kept && rename(fresh, path) != 0)
         kept = error_set(error, "cannot write %s: %s", path, strerror(errno));
     if (!kept)
@@ -140,4 +135,26 @@ bool control_keep_mark(const char *folder, const char *name, struct error *error
     free(fresh);
     free(path);
     return kept;
+}
+
+bool control_ask(const char *folder, enum control_request request, const char *mark, double seconds,
+                 struct control_answers *answers, struct error *error)
+{
+    if (mark && !check_mark(folder, mark, error))
+        return false;
+    if (!job_is_alive(folder))
+        return error_set(error, "the job in %s has ended; 'khook list' shows which runs are live", folder);
+    /* Held until the answers are in and a mark is kept, or a later request could replace this one unread. */
+    int lock = files_lock(folder, LOCK_FILE, LOCK_SECONDS);
+    uint32_t serial = 0;
+    bool asked = write_request(folder, request, &serial, error);
+    for (uint64_t began = liveness_now(); asked; usleep(POLL_MICROSECONDS)) {
+        *answers = count_answers(folder, serial);
+        if (!answers->silent || (double)(liveness_now() - began) / 1e9 >= seconds)
+            break;
+    }
+    bool done = asked && (!mark || keep_mark(folder, mark, serial, error));
+    if (lock >= 0)
+        close(lock);
+    return done;
 }

@@ -13,13 +13,9 @@ struct control_answers {
     size_t answered, silent;
 };
 
-/* Waits until each running process has carried it out, or for so long. Fails if the job has ended. */
-bool control_ask(const char *folder, enum control_request request, double seconds, struct control_answers *answers,
-                 struct error *error);
-
-/* Fails if the name is taken. */
-bool control_check_mark(const char *folder, const char *name, struct error *error);
-/* Keeps each recording's totals as they are now, all or none. */
-bool control_keep_mark(const char *folder, const char *name, struct error *error);
+/* Waits until each running process has carried it out, or for so long. Fails if the job has ended.
+ * CONTROL_WRITE then keeps each recording's totals, all or none, under the name `mark`, and fails if that is taken. */
+bool control_ask(const char *folder, enum control_request request, const char *mark, double seconds,
+                 struct control_answers *answers, struct error *error);
 
 #endif

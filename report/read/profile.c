@@ -265,14 +265,6 @@ const char *profile_copy_name(enum format_copy copy)
     return NAME_IN(names, copy);
 }
 
-const char *profile_timer_name(enum format_timer timer)
-{
-#define X(constant, name, traits) name,
-    static const char *const names[] = {TIMERS(X)};
-#undef X
-    return NAME_IN(names, timer);
-}
-
 const char *profile_ending_name(enum profile_ending ended)
 {
     static const char *const names[] = {"exit", "running", "killed"};

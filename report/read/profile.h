@@ -314,7 +314,6 @@ static inline bool profile_is_tensor_list(const struct profile_value *value)
 
 const char *profile_source_name(enum format_source source); /* "torch" */
 const char *profile_copy_name(enum format_copy copy);       /* "HtoD" */
-const char *profile_timer_name(enum format_timer timer);    /* "cupti" */
 const char *profile_ending_name(enum profile_ending ended); /* "killed" */
 const char *profile_dtype_name(enum value_dtype dtype);     /* "bfloat16" */
 unsigned profile_dtype_bits(enum value_dtype dtype);

@@ -5,29 +5,36 @@
 #include "report/base/amounts.h"
 #include "report/base/units.h"
 #include "report/read/liveness.h"
+#include "report/read/recording_late.h"
 #include "report/read/recording_reader.h"
 
 #define MAX_FACTS 1024
 #define REASON_WITHIN_NS 1000000000
 
-/* The totals are those of `end`, less those of `start`. */
-struct window {
-    const struct records *start, *end;
+struct device_busy {
+    uint64_t ordinal;
+    struct format_busy stored;
 };
 
-static struct profile_busy *busy_of(struct profile_process *process, uint64_t ordinal)
+static void pick_busy(void *context, uint64_t ordinal, const void *element)
 {
-    for (size_t i = 0; i < process->devices.count; i++)
-        if (process->devices.items[i]->ordinal == ordinal)
-            return &process->devices.items[i]->busy;
-    return NULL;
+    struct device_busy *wanted = context;
+    if (ordinal == wanted->ordinal)
+        wanted->stored = *(const struct format_busy *)element;
 }
 
-static void take_busy(void *context, uint64_t ordinal, const void *element)
+/* Zeros for a device that has done nothing. */
+static struct format_busy read_busy(const struct records *records, const struct late *late, uint64_t ordinal)
 {
-    const struct format_busy *stored = element;
-    struct profile_busy *busy = busy_of(context, ordinal);
-    if (!busy || !stored->last || stored->last < stored->first || stored->last >= READER_SANE_LIMIT)
+    struct device_busy wanted = {.ordinal = ordinal};
+    reader_each_element(records, FORMAT_BUSY, sizeof(struct format_busy), pick_busy, &wanted);
+    late_add_to_busy(&wanted.stored, late, ordinal);
+    return wanted.stored;
+}
+
+static void take_busy(struct profile_busy *busy, const struct format_busy *stored)
+{
+    if (!stored->last || stored->last < stored->first || stored->last >= READER_SANE_LIMIT)
         return;
     *busy = (struct profile_busy){.known = true,
                                   .busy_ns = stored->busy_ns,
@@ -39,11 +46,9 @@ static void take_busy(void *context, uint64_t ordinal, const void *element)
     memcpy(busy->bins, stored->bins, sizeof busy->bins);
 }
 
-static void subtract_busy(void *context, uint64_t ordinal, const void *element)
+static void subtract_busy(struct profile_busy *busy, const struct format_busy *earlier)
 {
-    const struct format_busy *earlier = element;
-    struct profile_busy *busy = busy_of(context, ordinal);
-    if (!busy || !busy->known || !earlier->last)
+    if (!busy->known || !earlier->last)
         return;
     busy->busy_ns = amounts_less(busy->busy_ns, earlier->busy_ns);
     busy->late_ns = amounts_less(busy->late_ns, earlier->late_ns);
@@ -61,20 +66,31 @@ static void add_busy(struct profile_process *process, const struct window *windo
     /* Where the window's timeline is whole, it tells the span exactly. */
     if (window->start && !process->timeline_partial)
         return;
-    reader_each_element(window->end, FORMAT_BUSY, sizeof(struct format_busy), take_busy, process);
-    if (!window->start)
-        return;
-    reader_each_element(window->start, FORMAT_BUSY, sizeof(struct format_busy), subtract_busy, process);
     for (size_t i = 0; i < process->devices.count; i++) {
         struct profile_busy *busy = &process->devices.items[i]->busy;
+        uint64_t ordinal = process->devices.items[i]->ordinal;
+        struct format_busy stored = read_busy(window->end, &window->end_late, ordinal);
+        take_busy(busy, &stored);
+        if (!window->start)
+            continue;
+        stored = read_busy(window->start, &window->start_late, ordinal);
+        subtract_busy(busy, &stored);
         if (window->start->state.time > busy->first &&
             window->start->state.time <= amounts_less(busy->last, busy->busy_ns))
             busy->first = window->start->state.time;
     }
 }
 
-/* Entries count by their order of arrival, which is also how they went into the totals. */
-static void add_executions(struct reader *reader, const struct record *record, uint64_t from, uint64_t to)
+/* Entries count by their order of arrival, which is also how they went into the totals, unless they are late for a
+ * mark. */
+static bool is_in_window(const struct window *window, uint64_t position, uint64_t from, uint64_t to)
+{
+    return position >= from && !late_has_position(&window->start_late, position) &&
+           (position < to || late_has_position(&window->end_late, position));
+}
+
+static void add_executions(struct reader *reader, const struct record *record, const struct window *window,
+                           uint64_t from, uint64_t to)
 {
     struct format_timeline head;
     records_copy(record, &head, sizeof head);
@@ -85,7 +101,7 @@ static void add_executions(struct reader *reader, const struct record *record, u
         struct format_execution stored;
         reader_copy_element(&stored, sizeof stored, (const char *)record->body + sizeof head, head.element_size, i);
         const struct profile_site *site = reader_site(reader, stored.site);
-        if (site && head.first + i >= from && head.first + i < to && stored.start <= stored.end &&
+        if (site && is_in_window(window, head.first + i, from, to) && stored.start <= stored.end &&
             (stored.end | stored.host) < READER_SANE_LIMIT)
             VECTOR_PUSH(reader->process->timeline,
                         (struct profile_execution){stored.start, stored.end, stored.host, stored.bytes, site,
@@ -109,11 +125,12 @@ static size_t add_timeline(struct reader *reader, const struct window *window, u
         if (!record && reader->process->ended == ENDED_RUNNING)
             record = records_read_at(reader->records, offset);
         if (record)
-            add_executions(reader, record, first_kept, to);
+            add_executions(reader, record, window, first_kept, to);
         lost += !record;
         free(record);
     }
-    reader->process->timeline_partial = reader->process->timeline.count != to - from;
+    uint64_t expected = to - from + window->end_late.executions - window->start_late.executions;
+    reader->process->timeline_partial = reader->process->timeline.count != expected;
     return lost;
 }
 
@@ -139,6 +156,8 @@ static void describe_own_process(struct reader *reader, const struct window *win
     process->ended = liveness_of(reader->records);
     struct format_state *state = &process->state;
     *state = window->end->state;
+    state->pending = amounts_less(state->pending, window->end_late.executions);
+    state->timeline_total += window->end_late.executions;
     process->title = profile_fact(process, "executable");
     if (*state->title)
         process->title = profile_string(profile, state->title);
@@ -147,7 +166,8 @@ static void describe_own_process(struct reader *reader, const struct window *win
         state->recorded_ns = amounts_less(state->recorded_ns, window->start->state.recorded_ns);
         state->dropped = amounts_less(state->dropped, window->start->state.dropped);
         state->bad_times = amounts_less(state->bad_times, window->start->state.bad_times);
-        state->timeline_total = amounts_less(state->timeline_total, window->start->state.timeline_total);
+        state->timeline_total =
+            amounts_less(state->timeline_total, window->start->state.timeline_total + window->start_late.executions);
     }
     process->recorded_ns = state->recorded_ns;
 }
@@ -206,13 +226,19 @@ static void read_process(struct profile *profile, const char *path, const struct
     struct profile_process *process = reader.process = profile_add_process(profile, ORIGIN_RECORDING, path);
     describe_own_process(&reader, window);
     reader_add_definitions(&reader);
-    uint64_t timed = reader_add_totals(&reader, window->start, window->end);
+    uint64_t timed = reader_add_totals(&reader, window);
     size_t lost = 0;
     if (with_timeline)
         lost = add_timeline(&reader, window, options->timeline_limit);
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
     add_busy(process, window);
     warn_of_damage(&reader, lost);
+    uint64_t misplaced = window->start_late.lost + window->end_late.lost;
+    if (misplaced)
+        profile_warn(profile,
+                     "%s: up to %s executions that were under way at a mark are timed on the wrong side of it, since "
+                     "their record could not be written or read",
+                     files_base_name(path), units_count(misplaced).text);
     add_notices(&reader);
     reader_free(&reader);
 }
@@ -273,14 +299,20 @@ enum recording_result recording_read(struct profile *profile, const char *path, 
     struct records records, since, until;
     if (!records_open(&records, path, RECORDS_ALL, error))
         return RECORDING_UNREADABLE;
-    struct window window = {NULL, &records};
+    struct window window = {.end = &records};
     bool good = open_mark(path, options->since, &since, &window.start, error) &&
                 open_mark(path, options->until, &until, &window.end, error);
     if (good && window.start && options->until && (!window.end || since.state.time > until.state.time))
         good = error_set(error, "the mark '%s' was set after '%s'; swap --since and --until", options->since,
                          options->until);
+    if (good && window.start)
+        late_read(&window.start_late, path, &records, window.start);
+    if (good && window.end == &until)
+        late_read(&window.end_late, path, &records, window.end);
     if (good && window.end)
         read_process(profile, path, &records, &window, options);
+    late_free(&window.start_late);
+    late_free(&window.end_late);
     if (window.start)
         records_close(&since);
     if (window.end == &until)

@@ -4,6 +4,7 @@
 #define KHOOK_REPORT_READ_RECORDING_READER_H
 
 #include "report/read/profile.h"
+#include "report/read/recording_late.h"
 #include "report/read/records.h"
 
 /* Of operators and of ranges; what lies further out is left out. */
@@ -58,9 +59,14 @@ void reader_set_operators(struct reader *reader, const struct format_site *from,
 void reader_add_definitions(struct reader *reader);
 struct profile_site *reader_site(struct reader *reader, enum site_number number);
 
-/* Adds the totals of `end`, less those of `start` unless that is NULL, to the sites. Gives how many times of GPU work
- * there are. */
-uint64_t reader_add_totals(struct reader *reader, const struct records *start, const struct records *end);
+/* The totals are those of `end`, less those of `start` unless that is NULL, each with what was late for it. */
+struct window {
+    const struct records *start, *end;
+    struct late start_late, end_late;
+};
+
+/* Adds the window's totals to the sites. Gives how many times of GPU work there are. */
+uint64_t reader_add_totals(struct reader *reader, const struct window *window);
 
 /* Copies an element of an array in the file into a struct. Fields that an older writer did not have are zeros. */
 void reader_copy_element(void *to, size_t size, const void *elements, size_t stored_size, size_t index);

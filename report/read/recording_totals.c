@@ -7,10 +7,16 @@ struct histogram {
     const struct histogram *next; /* of the same site */
 };
 
+struct change {
+    const struct format_late *late;
+    const struct change *next; /* of the same site */
+};
+
 /* One pass over the totals of one moment. */
 struct pass {
     struct reader *reader;
     struct map histograms; /* by site number */
+    struct map late;       /* the changes that have not been applied yet, by site number */
     struct map earlier;    /* the totals at the window's start, by site number */
     struct totals site;    /* those of the site in hand; its buckets' memory serves every site */
     struct arena arena;
@@ -30,7 +36,8 @@ static void index_histogram(void *context, uint64_t index, const void *element)
 /* Into pass->site. False if the site never ran, or its figures cannot be. */
 static bool unpack(struct pass *pass, uint64_t number, const struct format_totals *stored)
 {
-    if ((!stored->launched && !stored->timed && !stored->amount) || number > UINT32_MAX ||
+    const struct change *late = map_remove(&pass->late, number);
+    if ((!stored->launched && !stored->timed && !stored->amount && !late) || number > UINT32_MAX ||
         (stored->launched | stored->timed | stored->sum | stored->amount) >= READER_SANE_LIMIT)
         return false;
     struct totals *totals = &pass->site;
@@ -52,6 +59,8 @@ static bool unpack(struct pass *pass, uint64_t number, const struct format_total
     for (const struct histogram *more = map_get(&pass->histograms, number); more; more = more->next)
         for (uint32_t i = 0; i < FORMAT_HISTOGRAM_WIDTH; i++)
             totals_add_bucket(totals, more->stored.first_bucket + i, more->stored.counts[i]);
+    for (; late; late = late->next)
+        late_add_to_totals(totals, late->late);
     return true;
 }
 
@@ -84,20 +93,36 @@ static void add_to_site(void *context, uint64_t number, const void *element)
     pass->timed += profile_on_gpu(site) ? pass->site.timed : 0;
 }
 
-static void visit_totals(struct pass *pass, const struct records *records,
+static void index_late(struct pass *pass, const struct late *late)
+{
+    for (size_t i = late->changes.count; i-- > 0;) {
+        const struct format_late *stored = &late->changes.items[i];
+        struct change change = {stored, map_get(&pass->late, stored->site)};
+        if (stored->site)
+            map_put(&pass->late, stored->site, arena_copy(&pass->arena, &change, sizeof change));
+    }
+}
+
+static void visit_totals(struct pass *pass, const struct records *records, const struct late *late,
                          void (*visit)(void *context, uint64_t number, const void *element))
 {
+    index_late(pass, late);
     reader_each_element(records, FORMAT_HISTOGRAMS, sizeof(struct format_histogram), index_histogram, pass);
     reader_each_element(records, FORMAT_TOTALS, sizeof(struct format_totals), visit, pass);
+    /* A site that only a late record named has no page at the mark. */
+    for (size_t i = 0; i < late->changes.count; i++)
+        if (map_get(&pass->late, late->changes.items[i].site))
+            visit(pass, late->changes.items[i].site, &(struct format_totals){0});
+    map_free(&pass->late);
     map_free(&pass->histograms);
 }
 
-uint64_t reader_add_totals(struct reader *reader, const struct records *start, const struct records *end)
+uint64_t reader_add_totals(struct reader *reader, const struct window *window)
 {
     struct pass pass = {.reader = reader};
-    if (start)
-        visit_totals(&pass, start, keep_earlier);
-    visit_totals(&pass, end, add_to_site);
+    if (window->start)
+        visit_totals(&pass, window->start, &window->start_late, keep_earlier);
+    visit_totals(&pass, window->end, &window->end_late, add_to_site);
     totals_free(&pass.site);
     map_free(&pass.earlier);
     arena_free(&pass.arena);

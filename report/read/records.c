@@ -7,6 +7,8 @@
 #include <unistd.h>
 
 #include "common/version.h"
+#include "report/base/buffer.h"
+#include "report/base/files.h"
 
 #define WINDOW_SIZE (32u << 10)
 #define ATTEMPTS 8
@@ -81,24 +83,34 @@ static void note_damage(struct scan *scan, uint64_t from, uint64_t to)
         VECTOR_PUSH(scan->damage, (struct damage){from, to});
 }
 
+/* NULL unless records of that type are written once, and all kept. */
+static record_list *lasting_list(struct records *records, uint32_t type)
+{
+    if (type == FORMAT_LATE)
+        return &records->late;
+    if (type >= FORMAT_STRING && type <= FORMAT_LAST_DEFINITION)
+        return &records->definitions[type];
+    return NULL;
+}
+
 static void take_record(struct scan *scan, const struct format_record *head, uint64_t offset)
 {
     struct records *records = scan->records;
-    bool definition = head->type >= FORMAT_STRING && head->type <= FORMAT_LAST_DEFINITION;
+    record_list *lasting = lasting_list(records, head->type);
     scan->states += head->type == FORMAT_STATE;
     if (scan->depth == RECORDS_STATUS && head->type != FORMAT_STATE && head->type != FORMAT_FACT)
         return;
     if (head->type == FORMAT_TIMELINE)
         VECTOR_PUSH(records->timeline, offset);
     /* A copy without an epoch only keeps its place. */
-    if (!definition && !((head->type == FORMAT_STATE || is_page(head->type)) && head->epoch))
+    if (!lasting && !((head->type == FORMAT_STATE || is_page(head->type)) && head->epoch))
         return;
 
     struct record *record = arena_zeroed(&records->arena, 1, sizeof *record + head->size + 1);
     record->head = *head;
     if (scan_read(scan, record->body, head->size, offset + sizeof *head) && body_is_whole(record))
-        VECTOR_PUSH(*(definition ? &records->definitions[head->type] : &records->copies), record);
-    else if (definition)
+        VECTOR_PUSH(*(lasting ? lasting : &records->copies), record);
+    else if (lasting)
         note_damage(scan, offset, offset + sizeof *head + padded(head->size));
     else if (head->type == FORMAT_STATE)
         scan->torn_epoch = head->epoch;
@@ -281,6 +293,7 @@ void records_close(struct records *records)
     free(records->pages.items);
     free(records->copies.items);
     free(records->timeline.items);
+    free(records->late.items);
     arena_free(&records->arena);
     *records = (struct records){.descriptor = -1};
 }
@@ -367,10 +380,15 @@ static void write_record(const struct record *record, FILE *out)
     fwrite(zeros, 1, padded(record->head.size) - record->head.size, out);
 }
 
+char *records_path_beside(const char *recording, const char *suffix)
+{
+    const char *name = files_base_name(recording);
+    return memory_format("%.*s" FORMAT_BESIDE "/%s.%s", (int)(name - recording), recording, name, suffix);
+}
+
 void records_write_totals(const struct records *records, FILE *out)
 {
-    struct format_file head = {.version = FORMAT_VERSION, .size = sizeof head};
-    memcpy(head.magic, FORMAT_MAGIC, sizeof head.magic);
+    struct format_file head = format_file_head();
     fwrite(&head, sizeof head, 1, out);
     if (records->state_record)
         write_record(records->state_record, out);

@@ -30,6 +30,7 @@ struct records {
     record_list pages;                                   /* the current copy of each */
     const struct record *state_record;                   /* NULL if none is whole */
     struct format_state state;                           /* then zeros */
+    record_list late;                                    /* only in the file of a mark */
     VECTOR(uint64_t) timeline; /* the offsets of its records, which are read only when asked for */
 
     /* What is not whole. */
@@ -61,6 +62,9 @@ void records_copy(const struct record *record, void *to, size_t size);
 /* The value of the last fact of that name, or NULL. */
 const char *records_fact(const struct records *records, const char *name);
 uint64_t records_fact_number(const struct records *records, const char *name);
+
+/* The path of a recording's file in FORMAT_BESIDE, for the caller to free. */
+char *records_path_beside(const char *recording, const char *suffix);
 
 /* Writes the state and the pages alone, as a recording: all that is needed to subtract this moment later. */
 void records_write_totals(const struct records *records, FILE *out);

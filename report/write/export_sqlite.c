@@ -132,7 +132,7 @@ static void write_job(struct writer *writer, const struct profile *profile)
         put_integer(writer, (uint64_t)process->pid, process->pid >= 0);
         put_integer(writer, (uint64_t)process->rank, process->rank >= 0);
         put_text(writer, process->title);
-        put_text(writer, profile_timer_name(process->timer));
+        put_text(writer, timer_name(process->timer));
         put_text(writer, profile_ending_name(process->ended));
         put_text(writer, process->path);
     }

@@ -70,7 +70,7 @@ static void write_job(struct json *json, const struct profile *profile)
         const struct profile_process *process = profile->processes.items[i];
         json_object(json, NULL);
         json_string(json, "title", started_by_of(process));
-        json_string(json, "timer", profile_timer_name(process->timer));
+        json_string(json, "timer", timer_name(process->timer));
         json_string(json, "ended", profile_ending_name(process->ended));
         json_uint(json, "recordedNs", process->recorded_ns);
         json_end(json);

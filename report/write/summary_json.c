@@ -34,7 +34,7 @@ static void write_process(struct json *json, const struct profile_process *proce
     json_uint_or_null(json, "rank", (uint64_t)process->rank, process->rank >= 0);
     json_string(json, "title", process->title);
     json_string(json, "command", started_by_of(process));
-    json_string(json, "timer", profile_timer_name(process->timer));
+    json_string(json, "timer", timer_name(process->timer));
     json_string(json, "ended", profile_ending_name(process->ended));
     json_uint(json, "recorded_ns", process->recorded_ns);
     json_uint_or_null(json, "last_write_ns", process->state.time, process->state.time);

@@ -112,7 +112,7 @@ class Rig:
         folder = self.folder / name
         folder.mkdir()
         environment = {key: value for key, value in os.environ.items() if not key.startswith("KHOOK_")}
-        environment |= {"TRITON_CACHE_DIR": f"{self.scratch}/triton", **(env or {})}
+        environment |= {"KHOOK_DEBUG": "on", "TRITON_CACHE_DIR": f"{self.scratch}/triton", **(env or {})}
         environment["TORCHINDUCTOR_CACHE_DIR"] = f"{self.scratch}/inductor-{name}"
         if khook is not None:
             environment |= {f"KHOOK_{key.upper()}": value for key, value in khook.items()}

@@ -67,3 +67,16 @@ def cupti_cost(rig: Rig) -> Iterator[Row]:
             f"{kind} {found[f'{kind}_ns_per_kernel'].split()[1]}" for kind in ("eager", "dependent", "graph")
         )
         yield figure(mode, f"host ns per empty kernel: {costs}")
+
+
+@check(alone=True)
+def record_lateness(rig: Rig) -> Iterator[Row]:
+    """On a GPU that is never idle."""
+    seconds = 1 if rig.simulated else 3
+    plain = probe(rig, "lateness", "whole", seconds, "nothing")
+    yield figure("whole graphs, with flushes alone", f"{plain['latest_ms']} ms in a run of {seconds} s")
+    for mode in ("whole", "nodes", "eager"):
+        found = probe(rig, "lateness", mode, seconds, "no-per-thread", "fill")
+        on_time = found["timed"] == found["launched"] and (rig.simulated or int(found["latest_ms"]) < 1000)
+        detail = f"{found['latest_ms']} ms, {found['timed']} of {found['launched']} timed; a fill is {found['fill']}"
+        yield verdict(f"{mode}, with the open buffer filled", on_time, detail)

@@ -117,6 +117,17 @@ def killed(rig: Rig) -> Iterator[Row]:
 
 
 @check(alone=True)
+def never_idle(rig: Rig) -> Iterator[Row]:
+    rig.needs_hardware("a kernel that reads the GPU's clock")
+    for index, settings in enumerate((["--graphs", "nodes"], ["--graphs", "whole"], ["--timer", "events"])):
+        program = ["run", *settings, "--", *rig.python_command("never_idle.py")]
+        run = rig.run(f"never-idle-{index}", rig.khook, *program, status=-9)
+        (graph,) = run.summary["graphs"]
+        missing_s = run.result["busy_s"] - (graph["total_ns"] or 0) / 1e9
+        yield verdict(f"{settings[1]}, a kill loses under a second of times", missing_s < 1, f"{missing_s:.2f} s")
+
+
+@check(alone=True)
 def times(rig: Rig) -> Iterator[Row]:
     parts = ["gemm", "eager", "graphs"]
     theirs = rig.python("times-peer", "adapters.py", *parts, "--profile").result["kernels"]

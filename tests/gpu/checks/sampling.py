@@ -4,7 +4,6 @@ import math
 import random
 import statistics
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 
 from probes import numbers, probe
 from rig import Rig, Row, check, equal, figure, verdict
@@ -25,12 +24,10 @@ SUBSCRIBED = {
 }
 UNSUBSCRIBED = {
     "no CUPTI ": "nothing",
-    "records with no subscriber": "buffers+records",
+    "records with no subscriber": "no-per-thread+buffers+records",
     "records off again": "settle+no-records+settle",
     "records on, zeroed buffers": "zeroed+records",
     "records on, 4 MB buffers": "settle+no-zeroed+bytes=4194304",
-    "records on, 8 KB buffers": "settle+bytes=8192",
-    "records on, 1 KB buffers": "settle+bytes=1024",
 }
 
 
@@ -145,28 +142,3 @@ def intervals(rig: Rig) -> Iterator[Row]:
         ]
         by_kernel = f"by kernel {statistics.median(held[:-1]):.0%} in the middle case and {min(held[:-1]):.0%} at worst"
         yield figure(f"95% intervals from {size} steps hold", f"the total {held[-1]:.0%} of the time; {by_kernel}")
-
-
-@check()
-def record_lateness(rig: Rig) -> Iterator[Row]:
-    seconds = 1 if rig.simulated else 4
-    cases = {
-        "whole graphs": ("whole", seconds, "nothing"),
-        "nodes": ("nodes", seconds, "nothing"),
-        "eager": ("eager", seconds, "nothing"),
-        "whole graphs, 1 KB buffers": ("whole", seconds, "bytes=1024"),
-        "whole graphs, 256-byte buffers": ("whole", seconds, "bytes=256"),
-        "nodes, 256-byte buffers": ("nodes", seconds, "bytes=256"),
-        "whole graphs, 8 records a buffer": ("whole", seconds, "limit=8"),
-        "nodes, 2 records a buffer": ("nodes", seconds, "limit=2"),
-        "eager, 8 records a buffer": ("eager", seconds, "limit=8"),
-        "whole graphs, filled by the launcher": ("whole", seconds, "nothing", "launcher"),
-        "nodes, filled by the launcher": ("nodes", seconds, "nothing", "launcher"),
-        "whole graphs, filled by the flusher": ("whole", seconds, "nothing", "flusher"),
-        "whole graphs, shared buffers, filled by the flusher": ("whole", seconds, "no-per-thread", "flusher"),
-        "eager, shared buffers, filled by the flusher": ("eager", seconds, "no-per-thread", "flusher"),
-    }
-    with ThreadPoolExecutor(rig.parallel) as pool:
-        results = list(pool.map(lambda case: probe(rig, "lateness", *case, status=None), cases.values()))
-    for name, found in zip(cases, results, strict=True):
-        yield figure(name, found)

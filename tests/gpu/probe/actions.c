@@ -89,26 +89,25 @@ static const struct {
     const char *name;
     void (*act)(bool on); /* `on` is false where the name follows "no-" */
 } table[] = {
-    {"nothing", nothing},        {"ask", ask},
-    {"subscribe", subscription}, {"callbacks", probe_switch_callbacks},
-    {"buffers", buffers},        {"records", probe_kinds},
-    {"whole", whole},            {"settle", settle},
-    {"zeroed", zeroed},          {"per-thread", per_thread},
+    {"nothing", nothing},
+    {"ask", ask},
+    {"subscribe", subscription},
+    {"callbacks", probe_switch_callbacks},
+    {"buffers", buffers},
+    {"records", probe_kinds},
+    {"whole", whole},
+    {"settle", settle},
+    {"zeroed", zeroed},
+    {"per-thread", per_thread},
     {"finalize", finalize},
 };
 
-static bool set_number(const char *word, const char *prefix, _Atomic size_t *number)
-{
-    bool matches = !strncmp(word, prefix, strlen(prefix));
-    if (matches)
-        *number = strtoul(word + strlen(prefix), NULL, 10);
-    return matches;
-}
-
 static void act(const char *word)
 {
-    if (set_number(word, "bytes=", &client.buffer_size) || set_number(word, "limit=", &client.record_limit))
+    if (!strncmp(word, "bytes=", strlen("bytes="))) {
+        client.buffer_size = strtoul(word + strlen("bytes="), NULL, 10);
         return;
+    }
     bool on = strncmp(word, "no-", strlen("no-")) != 0;
     const char *name = on ? word : word + strlen("no-");
     for (size_t i = 0; i < sizeof table / sizeof *table; i++) {

@@ -37,7 +37,7 @@ static void CUPTIAPI on_request(uint8_t **buffer, size_t *size, size_t *limit)
         *buffer = calloc(1, *size);
     else
         *buffer = malloc(*size);
-    *limit = client.record_limit;
+    *limit = 0;
 }
 
 #define COMMON(r)                                                                                         \

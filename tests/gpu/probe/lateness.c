@@ -1,5 +1,5 @@
-/* How late records come from a GPU that always has work in flight, with a flush from another thread four times a second.
- * A step of 10 ms is queued before the one ahead of it is waited for. */
+/* How late records come from a GPU that always has work in flight, with a flush from another thread four times a
+ * second. A step of 10 ms is queued before the one ahead of it is waited for. */
 #include <pthread.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,10 +11,10 @@
 #define FLUSH_PERIOD_US 250000
 #define MOST_FILLERS 100000
 
-static _Atomic bool stopping, filling_wanted;
+static _Atomic bool stopping;
 static _Atomic long timed;
 static _Atomic uint64_t latest;
-static enum { FILL_NEVER, FILL_BY_LAUNCHER, FILL_BY_FLUSHER } filler;
+static bool filling;
 static long fills, fillers;
 static double filling_seconds;
 
@@ -34,11 +34,11 @@ static void fill_buffer(void)
 {
     double start = probe_seconds();
     long before = buffers_requested;
-    CUcontext current;
-    CHECK(cuptiActivityEnableDriverApi(CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent, 1));
+    int devices = 0;
+    if (!fills)
+        CHECK(cuptiActivityEnableDriverApi(CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount, 1));
     for (int i = 0; i < MOST_FILLERS && buffers_requested == before; i++, fillers++)
-        CHECK(cuCtxGetCurrent(&current));
-    CHECK(cuptiActivityEnableDriverApi(CUPTI_DRIVER_TRACE_CBID_cuCtxGetCurrent, 0));
+        CHECK(cuDeviceGetCount(&devices));
     fills++;
     filling_seconds += probe_seconds() - start;
 }
@@ -48,9 +48,8 @@ static void *keep_flushing(void *unused)
     while (!stopping) {
         usleep(FLUSH_PERIOD_US);
         CHECK(cuptiActivityFlushAll(0));
-        if (filler == FILL_BY_FLUSHER)
+        if (filling)
             fill_buffer();
-        filling_wanted = filler == FILL_BY_LAUNCHER;
     }
     return unused;
 }
@@ -70,12 +69,11 @@ static CUgraphExec capture_step(void)
     return probe_instantiate(graph);
 }
 
-/* A fourth word, launcher or flusher, names a thread that fills the open buffer after each flush. */
+/* With a fourth word, "fill", the flushing thread fills the open buffer after each flush, as khook does. */
 void probe_lateness(char **words)
 {
     bool whole = !strcmp(words[0], "whole"), eager = !strcmp(words[0], "eager");
-    if (words[3])
-        filler = strcmp(words[3], "launcher") ? FILL_BY_FLUSHER : FILL_BY_LAUNCHER;
+    filling = words[3];
     probe_act("subscribe+callbacks");
     probe_act(words[2]);
     probe_act(whole ? "buffers+records+whole" : "buffers+records");
@@ -90,8 +88,7 @@ void probe_lateness(char **words)
     CHECK(pthread_create(&flusher, NULL, keep_flushing, NULL));
     long steps = 0;
     for (double end = probe_seconds() + strtod(words[1], NULL); probe_seconds() < end; steps++) {
-        if (atomic_exchange(&filling_wanted, false))
-            fill_buffer();
+
         if (eager)
             launch_nodes();
         else

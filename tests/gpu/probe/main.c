@@ -21,7 +21,7 @@ static const struct {
     {"cycles", probe_cycles, 1, "COUNT"},
     {"switching", probe_switching, 2, "launcher|elsewhere CYCLES"},
     {"whole", probe_whole, 0, ""},
-    {"lateness", probe_lateness, 3, "whole|nodes|eager SECONDS ACTION[+ACTION]"},
+    {"lateness", probe_lateness, 3, "whole|nodes|eager SECONDS ACTION[+ACTION] [fill]"},
 };
 
 int main(int argc, char **argv)

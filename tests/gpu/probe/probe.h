@@ -29,7 +29,7 @@ struct seen {
 
 /* How the CUPTI client behaves, and who else hears from it. */
 extern struct client {
-    _Atomic size_t buffer_size, record_limit;
+    _Atomic size_t buffer_size;
     bool zeroed;
     void (*_Atomic on_record)(const struct seen *record);
     void (*_Atomic on_call)(const CUpti_CallbackData *call);
