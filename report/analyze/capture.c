@@ -9,7 +9,7 @@ char *capture_setting_for(const struct profile *profile, const char *id, struct 
     if (!lookup_id(profile, id, &found, error))
         return NULL;
     const struct profile_site *best = NULL;
-    for (size_t i = 0; found.op && i < profile->sites.count; i++) {
+    for (size_t i = 0; (found.op || found.family) && i < profile->sites.count; i++) {
         const struct profile_site *site = profile->sites.items[i];
         if (site->kernel && lookup_matches(&found, site) && (!best || site->totals.sum > best->totals.sum))
             best = site;

@@ -3,38 +3,24 @@
 #include <math.h>
 #include <string.h>
 
+#include "report/analyze/diff_alike.h"
+#include "report/base/units.h"
+
 /* Clocks and temperature move all of a run's times together, which the spread within one run cannot show. */
 #define DRIFT 0.02
 #define STANDARD_ERRORS 3
-/* With fewer times than this there is no spread to measure, and this one is assumed. */
-#define LEAST_SAMPLES 3
-#define ASSUMED_SPREAD 0.1
 /* A larger change is never called "same", however wide the noise. */
 #define MOST_FOR_SAME 0.1
 /* Totals that leave out parts this different cannot be compared. */
 #define MOST_TIMED_DIFFERENCE 0.05
+/* The sizes that both runs have speak for a family only if they hold this much of its time. */
+#define LEAST_ALIKE_SHARE 0.1
 
 const char *diff_verdict_name(enum diff_verdict verdict)
 {
-    static const char *const NAMES[] = {"same",        "unclear", "slower", "faster", "more calls",
-                                        "fewer calls", "new",     "gone",   "untimed"};
+    static const char *const NAMES[] = {"same",        "unclear", "slower", "faster",  "more calls",
+                                        "fewer calls", "new",     "gone",   "untimed", "other sizes"};
     return NAMES[verdict];
-}
-
-/* Of the sum of a site's times. Sites are taken apart, so that a row's mix of shapes does not count as noise. */
-static double site_variance(const struct profile_site *site)
-{
-    const struct totals *totals = &site->totals;
-    if (!totals->timed || !profile_on_gpu(site))
-        return 0;
-    double count = 0, sum = 0, squares = 0, mean = (double)totals->sum / (double)totals->timed;
-    for (uint32_t i = 0; i < totals->bucket_count; i++) {
-        double offset = (double)format_bucket_middle(totals->buckets[i].bucket) - mean;
-        double times = (double)totals->buckets[i].count;
-        count += times, sum += times * offset, squares += times * offset * offset;
-    }
-    double each = count < LEAST_SAMPLES ? pow(ASSUMED_SPREAD * mean, 2) : (squares - sum * sum / count) / (count - 1);
-    return fmax(each, 0) * (double)totals->timed;
 }
 
 /* By range index: a range's row holds all that is inside it, but lists only its own sites. */
@@ -43,7 +29,7 @@ static double *range_variances(const struct profile *profile)
     double *variances = memory_zeroed(profile->ranges.count + 1, sizeof *variances);
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = profile->sites.items[i];
-        double variance = site->range ? site_variance(site) : 0;
+        double variance = site->range ? diff_site_variance(site) : 0;
         for (const struct profile_range *range = site->range; range; range = range->parent)
             variances[range->index] += variance;
     }
@@ -54,7 +40,7 @@ static struct diff_side side_of(const struct group *group, double work, const do
 {
     double variance = group->range ? by_range[group->range->index] : 0;
     for (size_t i = 0; !group->range && i < group->sites.count; i++)
-        variance += site_variance(group->sites.items[i]);
+        variance += diff_site_variance(group->sites.items[i]);
     bool timed = group->totals.timed || !totals_count(&group->totals);
     return (struct diff_side){.group = group,
                               .total_ns = group->totals.sum,
@@ -91,6 +77,7 @@ static void judge(struct diff_row *row, bool is_total)
     struct diff_side *old = &row->sides[DIFF_OLD], *new = &row->sides[DIFF_NEW];
     for (struct diff_side *side = old; side <= new; side++)
         side->call_ns = side->calls > 0 && !is_total ? side->ns / side->calls / timed_share(side) : NAN;
+    row->alike_change = row->alike_share = NAN;
     row->change_ns = new->ns - old->ns;
     row->change = old->ns > 0 ? row->change_ns / old->ns : NAN;
     row->noise_ns = noise(old, new, 1);
@@ -106,6 +93,22 @@ static void judge(struct diff_row *row, bool is_total)
         row->verdict = more_calls > 1 ? VERDICT_MORE_CALLS : VERDICT_FEWER_CALLS;
     else
         row->verdict = row->change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+}
+
+static void judge_at_equal_sizes(struct diff_row *row)
+{
+    const struct group *old = row->sides[DIFF_OLD].group, *new = row->sides[DIFF_NEW].group;
+    if (!old || !new || !old->family || !new->family || row->verdict == VERDICT_UNTIMED)
+        return;
+    struct alike alike = diff_alike(old, new);
+    double change_ns = alike.new_ns - alike.old_ns;
+    row->alike_change = units_ratio(change_ns, alike.old_ns);
+    row->alike_share = units_ratio(alike.new_ns, (double)new->totals.sum);
+    bool beyond_noise = fabs(change_ns) > DRIFT * alike.old_ns + STANDARD_ERRORS * sqrt(alike.variance);
+    if (row->alike_share >= LEAST_ALIKE_SHARE && beyond_noise)
+        row->verdict = change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+    else if (row->verdict == VERDICT_SLOWER || row->verdict == VERDICT_FASTER)
+        row->verdict = VERDICT_OTHER_SIZES;
 }
 
 static const struct group *group_of(const struct diff_row *row)
@@ -127,8 +130,10 @@ static void add_run(struct diff *diff, const struct diff_run *run, int side, str
     for (size_t i = 0; i < diff->groups[side].rows.count; i++) {
         const struct group *group = diff->groups[side].rows.items[i];
         struct diff_row *row = map_get(places, group->key);
-        if (!row)
-            map_put(places, group->key, row = &diff->rows.items[diff->rows.count++]);
+        if (!row) {
+            row = &diff->rows.items[diff->rows.count++];
+            map_put(places, group->key, row);
+        }
         /* Two rows share a key where one name has two symbols, or one path lies in two domains. */
         struct diff_side more = side_of(group, run->work, by_range);
         if (row->sides[side].group)
@@ -159,6 +164,7 @@ void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], const
 
     for (struct diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
         judge(row, false);
+        judge_at_equal_sizes(row);
         for (int side = 0; side < DIFF_SIDES && (row->verdict == VERDICT_NEW || row->verdict == VERDICT_GONE); side++) {
             const struct group *group = row->sides[side].group;
             if (group && !(group->range && group->range->parent))

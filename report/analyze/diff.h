@@ -22,6 +22,7 @@ enum diff_verdict {
     VERDICT_NEW,
     VERDICT_GONE,
     VERDICT_UNTIMED,
+    VERDICT_OTHER_SIZES, /* a family whose time per call changed, but not at the sizes that both runs have */
 };
 
 /* Amounts are per unit of work, and NaN where they are unknown. A row that a run lacks has 0 time and 0 calls. */
@@ -36,6 +37,8 @@ struct diff_row {
     struct diff_side sides[DIFF_SIDES];
     double change_ns, change; /* new less old; and as a fraction of old */
     double noise_ns;          /* a change up to this size proves nothing */
+    /* Of a family, else NaN: the change at the sizes that both runs have, and their share of its new time. */
+    double alike_change, alike_share;
     enum diff_verdict verdict;
 };
 

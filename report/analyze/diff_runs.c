@@ -1,5 +1,6 @@
 /* What must be known of two runs before their times can be compared: the work that each did, and how they differ. */
 #include "report/analyze/diff.h"
+#include "report/analyze/families.h"
 #include "report/analyze/lookup.h"
 #include "report/base/buffer.h"
 #include "report/base/units.h"
@@ -49,13 +50,15 @@ bool diff_count_work(const struct profile *profile, const char *unit, double *wo
         return true;
 
     struct lookup found;
-    bool like_id = unit[0] && strchr("kog", unit[0]) && unit[1] && !unit[1 + strspn(unit + 1, "0123456789abcdef")];
+    bool like_id = lookup_is_like_id(unit, 1);
     if (like_id && !lookup_id(profile, unit, &found, error))
         return false;
     if (like_id && found.op)
         *work = count_calls(profile, &grouping_op, unit, found.op->id);
     else if (like_id && found.kernel)
         *work = count_calls(profile, &grouping_kernel, unit, found.kernel->id);
+    else if (like_id && found.family)
+        *work = count_calls(profile, &grouping_family, unit, found.family->id);
     else if (like_id)
         *work = count_calls(profile, &grouping_graph, unit, found.graph->id);
     return *work > 0 ||

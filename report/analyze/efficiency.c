@@ -12,6 +12,8 @@
 #define LEAST_COVERAGE 0.9
 /* Boost clocks can beat a data sheet by a little. */
 #define MOST_PLAUSIBLE_SHARE 1.05
+/* Nor is it called a share of one peak if the other bounds more than this part of the work. */
+#define MOST_OF_OTHER_BOUND 0.1
 #define HISTOGRAM_ERROR (1.0 / 32)
 
 /* Kernels that run fp32 operands on tensor cores. */
@@ -159,7 +161,7 @@ static struct sums add_up(const struct profile_site *const *sites, size_t count)
 
 struct efficiency efficiency_withheld(const char *why_not)
 {
-    struct efficiency result = {NAN, NAN, NAN, NAN, NAN, NAN, PRECISION_UNKNOWN, NULL, NAN, NAN, why_not, ""};
+    struct efficiency result = {NAN, NAN, NAN, NAN, NAN, NAN, PRECISION_UNKNOWN, NULL, NAN, NAN, why_not, "", false};
     snprintf(result.text, sizeof result.text, "%s", why_not ? why_not : "");
     return result;
 }
@@ -175,6 +177,7 @@ static void set_share(struct efficiency *result, const struct sums *sums)
         result->why_not = by_compute ? "above peak" : "in cache";
     } else {
         result->bound = by_compute ? "compute" : "memory";
+        result->has_both_bounds = fmin(sums->compute_ns, sums->memory_ns) > MOST_OF_OTHER_BOUND * least_ns;
         result->share = share;
         result->saving_ns = round(fmin(fmax(sums->costed_ns - least_ns, 0), 0x1p62));
     }
@@ -189,7 +192,9 @@ static void set_text(struct efficiency *result, enum cost_kind kind)
         rate = result->bus_gbps;
     if (!isnan(result->bus_gbps))
         unit = "GB/s bus";
-    if (result->bound)
+    if (result->has_both_bounds)
+        snprintf(result->text, sizeof result->text, "%.8s of both peaks", units_share(result->share).text);
+    else if (result->bound)
         snprintf(result->text, sizeof result->text, "%.8s of %s peak", units_share(result->share).text, result->bound);
     else if (!isnan(rate))
         snprintf(result->text, sizeof result->text, "%.16s %s%s%.16s", units_number(rate).text, unit,

@@ -91,23 +91,34 @@ void families_assign(struct profile *profile)
     free(seen);
 }
 
-struct family_span family_span_of(const struct profile_operator *op, size_t letter)
+bool family_is_listed(const struct family *family, const char *list)
 {
-    struct outline outline;
-    outline_read(&outline, op);
-    int64_t size = *outline.sizes[op->family->letters[letter]].number;
-    return (struct family_span){size, size};
+    while (*list) {
+        size_t length = strcspn(list, "|");
+        if (length == strlen(family->id) && !strncasecmp(list, family->id, length))
+            return true;
+        list += length + (list[length] == '|');
+    }
+    return false;
+}
+
+void family_span_widen(struct family_span *span, struct family_span more)
+{
+    span->min = more.min < span->min ? more.min : span->min;
+    span->max = more.max > span->max ? more.max : span->max;
 }
 
 struct family_span family_span_over(const struct profile_site *const *sites, size_t count, size_t letter)
 {
     struct family_span all = {INT64_MAX, INT64_MIN};
-    for (size_t i = 0; i < count; i++) {
-        struct family_span own = family_span_of(sites[i]->op, letter);
-        all.min = own.min < all.min ? own.min : all.min;
-        all.max = own.max > all.max ? own.max : all.max;
-    }
+    for (size_t i = 0; i < count; i++)
+        family_span_widen(&all, sites[i]->op->family_sizes[letter]);
     return all;
+}
+
+double family_mean_size(const struct group *call)
+{
+    return (double)call->heaviest->op->family_sizes[0].min;
 }
 
 static void describe_size(struct buffer *text, int64_t size)
@@ -125,6 +136,18 @@ void family_describe_span(struct buffer *text, struct family_span span)
         return;
     buffer_add(text, span.min < 0 ? " to " : "-");
     describe_size(text, span.max);
+}
+
+void family_describe_shapes(struct buffer *text, const struct group *row)
+{
+    if (row->family)
+        describe_shapes_with(text, row->family->model, &row->family->terms);
+}
+
+void family_describe_sizes(struct buffer *text, const struct group *row)
+{
+    if (family_row_moves(row))
+        family_describe_span(text, family_span_over(row->sites.items, row->sites.count, 0));
 }
 
 static uint64_t family_handle(const struct profile_site *site)

@@ -12,6 +12,7 @@ struct naming {
     struct arena *arena;
     bool moves[OUTLINE_MAX_SIZES];
     const char *terms[OUTLINE_MAX_SIZES];
+    size_t letters[FAMILY_MAX_LETTERS]; /* the size that each stands for */
 };
 
 /* size = factor * base + offset */
@@ -74,7 +75,7 @@ static void add_letter(struct naming *naming, size_t size)
     struct family *family = naming->family;
     char letter = FAMILY_LETTERS[family->letter_count];
     size_t base = find_base(naming, size);
-    family->letters[family->letter_count++] = base;
+    naming->letters[family->letter_count++] = base;
     naming->terms[base] = write_term(naming->arena, letter, (struct line){1, 0});
     for (size_t other = 0; other < naming->split->outline.count; other++) {
         struct line line;
@@ -115,10 +116,18 @@ static const char *term_of(const struct naming *naming, size_t size)
     return naming->moves[size] || naming->split->varies[size] ? "*" : NULL;
 }
 
+static void set_sizes(const struct naming *naming, const struct family_member *member)
+{
+    struct family_span *spans = arena_zeroed(naming->arena, naming->family->letter_count, sizeof *spans);
+    for (size_t i = 0; i < naming->family->letter_count; i++)
+        spans[i].min = spans[i].max = member->sizes[naming->letters[i]];
+    member->op->family_sizes = spans;
+}
+
 void family_terms_find(struct family *family, const struct family_split *split, const struct family_member *members,
                        size_t count, struct arena *arena)
 {
-    struct naming naming = {family, split, members, count, arena, {0}, {0}};
+    struct naming naming = {.family = family, .split = split, .members = members, .count = count, .arena = arena};
     struct outline outline;
     family->model = members[0].op;
     outline_read(&outline, family->model);
@@ -128,6 +137,8 @@ void family_terms_find(struct family *family, const struct family_split *split, 
         for (size_t size = 0; size < outline.count && family->letter_count < FAMILY_MAX_LETTERS; size++)
             if (naming.moves[size] && !naming.terms[size] && turn_of(&naming, size) == turn)
                 add_letter(&naming, size);
+    for (size_t i = 0; i < count; i++)
+        set_sizes(&naming, &members[i]);
 
     struct describe_term terms[OUTLINE_MAX_SIZES];
     size_t term_count = 0;

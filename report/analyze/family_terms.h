@@ -6,7 +6,7 @@
 #include "report/analyze/families.h"
 #include "report/analyze/family_split.h"
 
-/* Sets the family's model, letters and terms. */
+/* Sets the family's model, letters and terms, and each member's `family_sizes`. */
 void family_terms_find(struct family *family, const struct family_split *split, const struct family_member *members,
                        size_t count, struct arena *arena);
 

@@ -1,4 +1,5 @@
 #include "report/analyze/lookup.h"
+#include "report/analyze/families.h"
 #include "report/analyze/groupings.h"
 #include "report/base/names.h"
 
@@ -14,7 +15,10 @@ static bool offer(struct search *search, uint64_t hash, const char *id)
 {
     if (hash >> search->shift != search->prefix)
         return false;
-    *(search->first ? &search->second : &search->first) = id;
+    if (search->first)
+        search->second = id;
+    else
+        search->first = id;
     return true;
 }
 
@@ -52,35 +56,57 @@ static bool find_by_name(const struct profile *profile, const char *name, struct
     return found->op || found->kernel;
 }
 
+bool lookup_is_like_id(const char *word, size_t least_digits)
+{
+    size_t digits = *word ? strspn(word + 1, "0123456789abcdefABCDEF") : 0;
+    return *word && strchr("kogfKOGF", *word) && !word[1 + digits] && digits >= least_digits && digits <= 16;
+}
+
+/* Gives the name of the table that lists IDs with that letter. */
+static const char *find_by_id(const struct profile *profile, int letter, struct search *search, struct lookup *found)
+{
+    switch (letter) {
+    case 'k':
+        for (size_t i = 0; i < profile->kernels.count; i++)
+            if (offer(search, profile->kernels.items[i]->hash, profile->kernels.items[i]->id))
+                found->kernel = profile->kernels.items[i];
+        return "kernel";
+    case 'o':
+        for (size_t i = 0; i < profile->operators.count; i++)
+            if (offer(search, profile->operators.items[i]->hash, profile->operators.items[i]->id))
+                found->op = profile->operators.items[i];
+        return "op";
+    case 'f':
+        for (size_t i = 0; i < profile->families.count; i++)
+            if (offer(search, profile->families.items[i]->hash, profile->families.items[i]->id))
+                found->family = profile->families.items[i];
+        return "family";
+    default:
+        for (size_t i = 0; i < profile->graphs.count; i++)
+            if (offer(search, profile->graphs.items[i]->hash, profile->graphs.items[i]->id))
+                found->graph = profile->graphs.items[i];
+        return "graph";
+    }
+}
+
 bool lookup_id(const struct profile *profile, const char *id, struct lookup *found, struct error *error)
 {
     *found = (struct lookup){0};
     int letter = *id | 32;
-    size_t digits = *id ? strlen(id + 1) : 0;
-    if (digits < LEAST_DIGITS || digits > 16 || !strchr("kog", letter) ||
-        strspn(id + 1, "0123456789abcdefABCDEF") != digits)
-        return find_by_name(profile, id, found) ||
-               error_set(error,
-                         "'%s' is not an ID, nor a name in this profile; 'khook report --by kernel', '--by op' "
-                         "and '--by graph' list them",
+    bool like_id = lookup_is_like_id(id, LEAST_DIGITS);
+    /* A kernel may well be called "fade" or "f16f32". */
+    if ((!like_id || letter == 'f') && find_by_name(profile, id, found))
+        return true;
+    if (!like_id)
+        return error_set(error,
+                         "'%s' is not an ID, nor a name in this profile; 'khook report --by kernel', '--by op', "
+                         "'--by family' and '--by graph' list them",
                          id);
 
-    struct search search = {.prefix = strtoull(id + 1, NULL, 16), .shift = 64 - 4 * (unsigned)digits};
-    for (size_t i = 0; letter == 'k' && i < profile->kernels.count; i++)
-        if (offer(&search, profile->kernels.items[i]->hash, profile->kernels.items[i]->id))
-            found->kernel = profile->kernels.items[i];
-    for (size_t i = 0; letter == 'o' && i < profile->operators.count; i++)
-        if (offer(&search, profile->operators.items[i]->hash, profile->operators.items[i]->id))
-            found->op = profile->operators.items[i];
-    for (size_t i = 0; letter == 'g' && i < profile->graphs.count; i++)
-        if (offer(&search, profile->graphs.items[i]->hash, profile->graphs.items[i]->id))
-            found->graph = profile->graphs.items[i];
-
+    struct search search = {.prefix = strtoull(id + 1, NULL, 16), .shift = 64 - 4 * (unsigned)strlen(id + 1)};
+    const char *table = find_by_id(profile, letter, &search, found);
     if (search.second)
         return error_set(error, "%s could be %s or %s; give more of it", id, search.first, search.second);
-    const char *table = letter == 'k' ? "kernel" : "op";
-    if (letter == 'g')
-        table = "graph";
     if (!search.first)
         return error_set(error, "%s is not in this profile; 'khook report --by %s' lists the IDs that are", id, table);
     return true;
@@ -92,6 +118,8 @@ bool lookup_matches(const struct lookup *found, const struct profile_site *site)
         return site->kernel == found->kernel;
     if (found->graph)
         return site->graph == found->graph;
+    if (found->family)
+        return family_of(site) == found->family;
     /* As in the tables, a graph's time is its nodes' or nobody's, whichever operator launched it. */
     if (site->kind == SITE_GRAPH)
         return false;

@@ -3,6 +3,7 @@
 #include <regex.h>
 
 #include "report/analyze/enclosing.h"
+#include "report/analyze/families.h"
 #include "report/analyze/lookup.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -11,6 +12,7 @@ struct matcher {
     regex_t pattern;
     struct map answers;       /* by the address of a name or range, which are interned */
     struct map whole_answers; /* likewise, for an operator's whole name */
+    struct map families;      /* the addresses of those that are wanted whole */
 };
 
 static const char matched[] = "yes", missed[] = "no";
@@ -90,15 +92,35 @@ static bool lies_in_named_operator(struct matcher *matcher, const struct profile
     return profile_public_operator(site) && names_operator(matcher, site->op->name);
 }
 
+static void want_families(struct matcher *matcher, const struct profile *profile, const struct selection *selection)
+{
+    struct buffer shapes = {0};
+    for (size_t i = 0; i < profile->families.count; i++) {
+        const struct family *family = profile->families.items[i];
+        bool wanted = family_is_listed(family, selection->filter);
+        if (!wanted && selection->filter_on == FILTER_ON_FAMILY) {
+            buffer_cut(&shapes, 0);
+            describe_shapes_with(&shapes, family->model, &family->terms);
+            wanted = regexec(&matcher->pattern, buffer_text(&shapes), 0, NULL, 0) == 0;
+        }
+        if (wanted)
+            map_add(&matcher->families, (uintptr_t)family);
+    }
+    buffer_free(&shapes);
+}
+
 static bool site_matches(struct matcher *matcher, enum filter_on on, const struct profile_site *site)
 {
     const char *own = describe_site(site), *op = site->op ? site->op->name : NULL;
+    if (map_get(&matcher->families, (uintptr_t)family_of(site)))
+        return true;
     if (on != FILTER_ON_RANGE && lies_in_named_operator(matcher, site))
         return true;
     switch (on) {
     case FILTER_ON_KERNEL:
         return name_matches(matcher, own);
     case FILTER_ON_OPERATOR:
+    case FILTER_ON_FAMILY:
         return name_matches(matcher, op ? op : own);
     case FILTER_ON_RANGE:
         return range_matches(matcher, site->range);
@@ -207,6 +229,8 @@ bool selection_apply(struct profile *profile, const struct selection *selection,
         return error_set(error, "%s is not a graph's ID; 'khook report --by graph' lists them", selection->graph);
     if (selection->filter && !compile(&matcher.pattern, selection->filter, error))
         return false;
+    if (selection->filter)
+        want_families(&matcher, profile, selection);
 
     bool *keep = memory_zeroed(profile->sites.count, sizeof *keep);
     for (size_t i = 0; i < profile->sites.count; i++) {
@@ -215,7 +239,7 @@ bool selection_apply(struct profile *profile, const struct selection *selection,
                   !(selection->eager && (site->graph || site->kind == SITE_GRAPH)) &&
                   (!selection->filter || site_matches(&matcher, selection->filter_on, site));
     }
-    if (selection->filter && selection->filter_on != FILTER_ON_RANGE) {
+    if (selection->filter && (selection->filter_on != FILTER_ON_RANGE || matcher.families.count)) {
         keep_launches(profile, keep);
         profile->calls_split = splits_calls(profile, keep);
     }
@@ -223,6 +247,7 @@ bool selection_apply(struct profile *profile, const struct selection *selection,
     free(keep);
     map_free(&matcher.answers);
     map_free(&matcher.whole_answers);
+    map_free(&matcher.families);
     if (selection->filter)
         regfree(&matcher.pattern);
     return true;

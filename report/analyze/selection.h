@@ -10,12 +10,13 @@ enum filter_on {
     FILTER_ON_ANY,      /* a kernel's, copy's or call's name, or its operator's */
     FILTER_ON_KERNEL,   /* the first of those alone */
     FILTER_ON_OPERATOR, /* the operator's name, where there is one */
+    FILTER_ON_FAMILY,   /* that, or the family's shapes as the table writes them */
     FILTER_ON_RANGE,    /* the path of any range around it */
     FILTER_ON_BUCKET,   /* the bucket's name, or as FILTER_ON_ANY */
 };
 
 struct selection {
-    const char *filter; /* an extended regular expression, in any letter case; or NULL */
+    const char *filter; /* an extended regular expression, in any letter case, or families' IDs between bars; or NULL */
     enum filter_on filter_on;
     const char *graph; /* an ID, or NULL */
     bool eager;

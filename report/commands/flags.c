@@ -11,7 +11,8 @@ static const struct {
     struct flag flag;
 } shared_flags[] = {
     {SHARES_FORMAT, {"format", "text|json|csv|md", "the form of the output; by default the extension of -o, or text"}},
-    {SHARES_SELECTION, {"filter", "REGEX", "only the kernels and operators, or with --by the rows, whose names match"}},
+    {SHARES_SELECTION,
+     {"filter", "REGEX", "only the kernels and operators, or with --by the rows, whose names match; or a family's ID"}},
     {SHARES_SELECTION, {"graph", "ID", "only the work inside this CUDA graph"}},
     {SHARES_SELECTION, {"eager", NULL, "only the work outside CUDA graphs"}},
     {SHARES_SELECTION, {"since", "MARK", "only what came after this mark"}},

@@ -89,7 +89,9 @@ static int run(struct invocation *invocation)
 }
 
 static const struct flag flags[] = {
-    {"by", VIEWS_REPORTED, "one table, with a total row; 'name' is an operator over all its shapes, 'op' each shape"},
+    {"by", VIEWS_REPORTED,
+     "one table, with a total row; 'name' is an operator over all its shapes, 'family' over the sizes that move, 'op' "
+     "each shape"},
     {"top", "N", "only the N heaviest rows"},
     {"format", "text|json|csv|md|html", "the form of the output; by default the extension of -o, or text"},
     {0},

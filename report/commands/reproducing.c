@@ -3,6 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "report/analyze/lookup.h"
 #include "report/repro/support.h"
 #include "report/repro/vary.h"
 
@@ -43,7 +44,7 @@ static void sort_operands(const struct invocation *invocation, word_list *ids, w
 {
     for (size_t i = 0; i < invocation->operands.count; i++) {
         const char *word = invocation->operands.items[i];
-        bool like_id = *word && strchr("kogKOG", *word) && !word[1 + strspn(word + 1, DIGITS "abcdefABCDEF")];
+        bool like_id = lookup_is_like_id(word, 0);
         bool exists = access(word, F_OK) == 0;
         bool must_be_id = i == 0 && !command_flag(invocation, "top") && !command_flag(invocation, "filter");
         if (must_be_id || (like_id && !exists))
@@ -60,12 +61,13 @@ static bool choose(const struct invocation *invocation, struct plan *plan, const
                    struct error *error)
 {
     const char *filter = command_flag(invocation, "filter");
+    bool all_shapes = command_flag(invocation, "all-shapes");
     for (size_t i = 0; i < ids->count; i++)
-        if (!plan_add_id(plan, ids->items[i], error))
+        if (!plan_add_id(plan, ids->items[i], all_shapes, error))
             return false;
     if (!ids->count && !plan_add_top(plan, top, filter, error))
         return false;
-    if (command_flag(invocation, "all-shapes"))
+    if (all_shapes)
         plan_add_all_shapes(plan);
     if (filter && !plan_filter(plan, filter, error))
         return false;

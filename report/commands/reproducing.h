@@ -9,7 +9,7 @@
 #define REPRODUCING_FLAGS \
     {"from", "PATH", "the profile; repeatable"}, \
     {"top", "N", "the N heaviest calls, in place of IDs; 0 for all"}, \
-    {"all-shapes", NULL, "every shape at which the operator ran, heaviest first"}, \
+    {"all-shapes", NULL, "every shape of the operator or family, heaviest first"}, \
     {"filter", "REGEX", "only calls whose name, shapes or kernels match"}, \
     {"vary", "ARG=V1,V2", "these values, as in 'tensors.*.shape[0]=4,8'; repeatable"}, \
     {"candidate", "MODULE:FUNCTION", "check this function against the original, and time both"}, \

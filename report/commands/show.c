@@ -56,7 +56,7 @@ static const struct flag flags[] = {
 const struct command command_show = {
     .name = "show",
     .operands = "ID [PATH...]",
-    .summary = "print all that is known of one kernel, operator or graph",
+    .summary = "print all that is known of one kernel, operator, family or graph",
     .details =
         "Every table prints IDs. The beginning of one will do, and so will the name of an operator, for its heaviest "
         "shape, or of a kernel. The name of an operator that only calls others gives all the work inside it.",

@@ -70,7 +70,8 @@ struct profile_operator {
     size_t index;
     uint64_t hash;
     char id[PROFILE_ID_SIZE];
-    const struct family *family; /* set by families_assign(), if it has GPU work of its own */
+    const struct family *family;            /* set by families_assign(), if it has GPU work of its own */
+    const struct family_span *family_sizes; /* likewise: what the family's letters stand for in this call */
 };
 
 /* Operators that were open inside one another, innermost first. */

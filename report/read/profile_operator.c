@@ -124,6 +124,7 @@ static struct profile_operator *copy_operator(struct profile *profile, const str
                                          profile_string(profile, op->notes[i].value)};
     copy->notes = notes;
     copy->family = NULL;
+    copy->family_sizes = NULL;
     copy->has_outputs = false;
     copy->outputs = NULL;
     copy->output_count = 0;

@@ -4,9 +4,12 @@
 #include <math.h>
 #include <regex.h>
 
+#include "report/analyze/family_curve.h"
 #include "report/analyze/lookup.h"
 #include "report/read/describe.h"
 #include "report/repro/support.h"
+
+#define SHAPES_OF_A_FAMILY 8
 
 bool launches_same_work(const struct profile_site *a, const struct profile_site *b)
 {
@@ -138,6 +141,7 @@ void plan_free(struct plan *plan)
     free(plan->owned.items);
     map_free(&plan->by_operator);
     map_free(&plan->chosen);
+    map_free(&plan->by_family);
     arena_free(&plan->arena);
 }
 
@@ -212,7 +216,41 @@ static bool choose_graph(struct plan *plan, const struct profile_graph *graph)
     return any;
 }
 
-bool plan_add_id(struct plan *plan, const char *id, struct error *error)
+/* The heaviest shape in each row of a short curve: so both sides of a change of kernel are there. */
+static void pick_across_sizes(struct map *picked, const struct profile *profile, const struct family *family)
+{
+    VECTOR(const struct profile_site *) sites = {0};
+    for (size_t i = 0; i < profile->sites.count; i++)
+        if (profile_on_gpu(profile->sites.items[i]) && family_of(profile->sites.items[i]) == family)
+            VECTOR_PUSH(sites, profile->sites.items[i]);
+    struct family_curve curve;
+    family_curve_build(&curve, sites.items, sites.count, SHAPES_OF_A_FAMILY);
+    for (size_t i = 0; i < curve.rows.count; i++)
+        map_add(picked, (uintptr_t)curve.rows.items[i].heaviest->op);
+    family_curve_free(&curve);
+    free(sites.items);
+}
+
+/* Where no size moves, the heaviest call stands for all. */
+static bool choose_family(struct plan *plan, const struct family *family, bool all_shapes)
+{
+    struct map picked = {0};
+    pick_across_sizes(&picked, plan->profile, family);
+    bool any = false;
+    for (size_t i = 0; i < plan->known.count; i++) {
+        struct repro_case *call = plan->known.items[i];
+        bool is_picked = picked.count ? map_get(&picked, (uintptr_t)call->op) != NULL : !any;
+        if (call->op->family != family || !(all_shapes || is_picked))
+            continue;
+        choose(plan, call);
+        map_add(&plan->by_family, (uintptr_t)call);
+        any = true;
+    }
+    map_free(&picked);
+    return any;
+}
+
+bool plan_add_id(struct plan *plan, const char *id, bool all_shapes, struct error *error)
 {
     struct lookup found;
     if (!lookup_id(plan->profile, id, &found, error))
@@ -222,6 +260,7 @@ bool plan_add_id(struct plan *plan, const char *id, struct error *error)
         choose(plan, call);
     return call || (found.kernel && choose_kernel(plan, found.kernel)) ||
            (found.graph && choose_graph(plan, found.graph)) ||
+           (found.family && choose_family(plan, found.family, all_shapes)) ||
            error_set(error, "%s has no call with GPU work to reproduce; 'khook report --by op' lists those that do",
                      id);
 }
@@ -235,8 +274,10 @@ static bool compile(regex_t *pattern, const char *filter, struct error *error)
     return !code || error_set(error, "--filter %s: %s", filter, why);
 }
 
-static bool matches(const regex_t *pattern, const struct repro_case *call)
+static bool matches(const regex_t *pattern, const char *filter, const struct repro_case *call)
 {
+    if (filter && call->op->family && family_is_listed(call->op->family, filter))
+        return true;
     bool found = !regexec(pattern, call->op->name, 0, NULL, 0) || !regexec(pattern, call->shapes, 0, NULL, 0);
     for (size_t i = 0; !found && i < call->launches.count; i++)
         found = !regexec(pattern, describe_site(call->launches.items[i].site), 0, NULL, 0);
@@ -250,7 +291,7 @@ bool plan_add_top(struct plan *plan, uint64_t top, const char *filter, struct er
         return false;
     uint64_t taken = 0;
     for (size_t i = 0; i < plan->known.count && (!top || taken < top); i++) {
-        if (matches(&pattern, describe(plan, plan->known.items[i]))) {
+        if (matches(&pattern, filter, describe(plan, plan->known.items[i]))) {
             choose(plan, plan->known.items[i]);
             taken++;
         }
@@ -270,7 +311,7 @@ bool plan_filter(struct plan *plan, const char *filter, struct error *error)
         return false;
     size_t kept = 0;
     for (size_t i = 0; i < plan->cases.count; i++)
-        if (matches(&pattern, plan->cases.items[i]))
+        if (matches(&pattern, filter, plan->cases.items[i]))
             plan->cases.items[kept++] = plan->cases.items[i];
     plan->cases.count = kept;
     regfree(&pattern);
@@ -281,7 +322,8 @@ void plan_add_all_shapes(struct plan *plan)
 {
     struct map names = {0};
     for (size_t i = 0; i < plan->cases.count; i++)
-        map_put(&names, hash_text(0, plan->cases.items[i]->op->name), plan);
+        if (!map_get(&plan->by_family, (uintptr_t)plan->cases.items[i]))
+            map_put(&names, hash_text(0, plan->cases.items[i]->op->name), plan);
     for (size_t i = 0; i < plan->known.count; i++)
         if (map_get(&names, hash_text(0, plan->known.items[i]->op->name)))
             choose(plan, plan->known.items[i]);

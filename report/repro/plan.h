@@ -52,7 +52,7 @@ struct plan {
     VECTOR(struct repro_case *) cases;
     VECTOR(struct repro_case *) known; /* every call that has GPU work, heaviest first */
     VECTOR(struct repro_case *) owned;
-    struct map by_operator, chosen;
+    struct map by_operator, chosen, by_family;
     struct arena arena;
 };
 
@@ -60,10 +60,11 @@ void plan_start(struct plan *plan, struct profile *profile);
 void plan_free(struct plan *plan);
 
 /* Each adds cases, heaviest first, and none twice. A kernel's ID stands for the heaviest call that launched it, and a
- * graph's for all the calls in it. `filter` is a regular expression on the names of operators and their kernels. */
-bool plan_add_id(struct plan *plan, const char *id, struct error *error);
+ * graph's for all the calls in it. A family's stands for a few shapes across its sizes, or with `all_shapes` for every
+ * one. `filter` is a regular expression on the names of operators and their kernels, or families' IDs. */
+bool plan_add_id(struct plan *plan, const char *id, bool all_shapes, struct error *error);
 bool plan_add_top(struct plan *plan, uint64_t top, const char *filter, struct error *error);
-/* Every other shape of the operators that have been added. */
+/* Every other shape of the operators that have been added, but for those added as a family. */
 void plan_add_all_shapes(struct plan *plan);
 /* Leaves the cases that match, by the name, shapes or kernels. */
 bool plan_filter(struct plan *plan, const char *filter, struct error *error);

@@ -3,6 +3,7 @@
 #include "report/base/names.h"
 #include "report/read/describe.h"
 #include "report/write/detail_page.h"
+#include "report/write/family_json.h"
 #include "report/write/prose.h"
 #include "report/write/shapes.h"
 #include "report/write/views.h"
@@ -83,6 +84,23 @@ static void write_view(struct detail_page *page, const struct view_kind *kind)
     view_free(&view);
 }
 
+static void write_family_text(struct detail_page *page, const char *path_hint)
+{
+    detail_write_facts(page);
+    if (!detail_write_curve(page))
+        write_view(page, &view_op);
+    write_view(page, &view_kernel);
+    write_view(page, &view_call);
+    write_view(page, &view_range);
+    detail_write_stacks(page);
+    if (!page->all.heaviest)
+        return;
+    const char *space = path_hint ? " " : "", *path = path_hint ? path_hint : "";
+    fputc('\n', page->out);
+    prose_write(page->out, page->style, PROSE_PLAIN, "next: khook show %s%s%s | khook bench %s%s%s",
+                page->all.heaviest->op->id, space, path, page->found->family->id, space, path);
+}
+
 static void write_text(struct detail_page *page, const char *path_hint)
 {
     detail_write_facts(page);
@@ -142,6 +160,11 @@ static void write_json(const struct detail_page *page)
         write_identity(&json, found->kernel->id, found->kernel->name);
     if (found->graph)
         write_identity(&json, found->graph->id, found->graph->label);
+    if (found->family) {
+        write_identity(&json, found->family->id, found->family->model->name);
+        family_json_members(&json, &page->all);
+        detail_write_curve_json(page, &json);
+    }
     json_string(&json, "symbol", found->kernel ? found->kernel->symbol : NULL);
     json_string(&json, "bucket", heaviest ? heaviest->bucket : NULL);
     json_string(&json, "rule", heaviest ? heaviest->rule : NULL);
@@ -164,6 +187,8 @@ static void write_json(const struct detail_page *page)
 
 static const struct grouping *grouping_of(const struct lookup *found)
 {
+    if (found->family)
+        return &grouping_family;
     if (found->op)
         return &grouping_op;
     return found->kernel ? &grouping_kernel : &grouping_graph;
@@ -178,7 +203,7 @@ static void gather(struct detail_page *page)
         page->gpu_ns += profile_on_gpu(site) ? site->totals.sum : 0;
         if (profile_on_gpu(site) && lookup_matches(found, site))
             VECTOR_PUSH(sites, site);
-        else if (site->kind == SITE_CALL && found->op && lookup_matches(found, site))
+        else if (site->kind == SITE_CALL && (found->op || found->family) && lookup_matches(found, site))
             VECTOR_PUSH(page->calls, site);
     }
     /* A library call may lie under several operators, which are then several rows. */
@@ -189,10 +214,12 @@ static void gather(struct detail_page *page)
         totals_add(&page->all.totals, &row->totals);
         page->all.calls += row->calls;
         page->all.in_graph += row->in_graph;
+        page->all.shapes += row->shapes;
         for (size_t i = 0; i < row->sites.count; i++)
             VECTOR_PUSH(page->all.sites, row->sites.items[i]);
     }
-    page->all.heaviest = page->all.sites.count ? page->all.sites.items[0] : NULL;
+    page->all.heaviest = rows.rows.count ? rows.rows.items[0]->heaviest : NULL;
+    page->all.family = found->family;
     launches_build(&page->launches, &page->all);
     groups_free(&rows);
     free(sites.items);
@@ -203,8 +230,16 @@ void detail_write(const struct profile *profile, const struct lookup *found, FIL
 {
     struct detail_page page = {.profile = profile, .found = found, .out = out, .style = style, .top = top};
     gather(&page);
+    /* Of a family with one shape, that shape's page says more. */
+    struct lookup only = {0};
+    if (style->format != OUTPUT_JSON && found->family && page.all.shapes == 1) {
+        only.op = page.all.heaviest->op;
+        page.found = &only;
+    }
     if (style->format == OUTPUT_JSON)
         write_json(&page);
+    else if (page.found->family)
+        write_family_text(&page, path_hint);
     else
         write_text(&page, path_hint);
     launches_free(&page.launches);

@@ -1,4 +1,4 @@
-/* All that is known of one kernel, operator or graph: the page of `khook show`. One thread. */
+/* All that is known of one kernel, operator, family or graph: the page of `khook show`. One thread. */
 #ifndef KHOOK_REPORT_WRITE_DETAIL_H
 #define KHOOK_REPORT_WRITE_DETAIL_H
 

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "report/analyze/enclosing.h"
+#include "report/analyze/families.h"
 #include "report/base/names.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
@@ -77,17 +78,24 @@ static void put_arguments(struct detail_page *page, const struct profile_operato
     arena_free(&arena);
 }
 
-static void put_context(struct detail_page *page, const struct profile_operator *op)
+/* `op` is NULL where the page is of every site's own operator. */
+static void put_within(struct detail_page *page, const struct profile_operator *op)
 {
     struct map seen = {0};
     for (size_t i = 0; i < page->all.sites.count && seen.count < SHOWN_CHAINS; i++) {
         const struct profile_site *site = page->all.sites.items[i];
-        describe_chain(&page->line, site->op == op ? site->within : &(struct profile_chain){site->op, site->within});
+        describe_chain(&page->line,
+                       !op || site->op == op ? site->within : &(struct profile_chain){site->op, site->within});
         if (page->line.length && map_add(&seen, hash_text(0, page->line.data)))
             detail_put(page, seen.count == 1 ? "within" : "");
         buffer_cut(&page->line, 0);
     }
     map_free(&seen);
+}
+
+static void put_context(struct detail_page *page, const struct profile_operator *op)
+{
+    put_within(page, op);
     for (uint32_t i = 0, shown = 0; i < op->note_count; i++) {
         if (strchr(op->notes[i].value, '\n'))
             continue;
@@ -105,6 +113,18 @@ static void put_context(struct detail_page *page, const struct profile_operator 
         detail_put(page, shown ? "" : "library");
         shown++;
     }
+}
+
+static void put_family_of(struct detail_page *page, const struct profile_operator *op)
+{
+    if (!op->family)
+        return;
+    buffer_add(&page->line, op->family->id);
+    if (op->family->letter_count) {
+        buffer_add(&page->line, "  ");
+        describe_shapes_with(&page->line, op->family->model, &op->family->terms);
+    }
+    detail_put(page, "family");
 }
 
 static void put_enclosed(struct detail_page *page, const struct profile_operator *op)
@@ -130,8 +150,8 @@ static void put_time(struct detail_page *page)
         return;
     }
     if (!page->found->kernel)
-        buffer_format(&page->line, "%s %s%s, ", units_count(page->all.calls).text, page->found->op ? "call" : "replay",
-                      units_plural(page->all.calls));
+        buffer_format(&page->line, "%s %s%s, ", units_count(page->all.calls).text,
+                      page->found->graph ? "replay" : "call", units_plural(page->all.calls));
     buffer_format(&page->line, "%s execution%s", units_count(count).text, units_plural(count));
     if (page->found->graph && page->all.heaviest->kind == SITE_GRAPH && page->all.heaviest->totals.timed)
         buffer_add(&page->line, ", timed whole");
@@ -201,6 +221,26 @@ static void put_graphs(struct detail_page *page)
     groups_free(&graphs);
 }
 
+static void put_family(struct detail_page *page, const struct family *family)
+{
+    const struct profile_operator *op = family->model;
+    prose_write(page->out, page->style, PROSE_HEADING, "%s  %s%s%s", family->id, op->name, *op->overload ? "." : "",
+                op->overload);
+    put_text(page, "source", profile_source_name(op->source));
+    describe_arguments_with(&page->line, op, &family->terms);
+    detail_put(page, "arguments");
+    detail_describe_letters(page);
+    detail_put(page, "sizes");
+    put_within(page, NULL);
+}
+
+static void put_family_efficiency(struct detail_page *page)
+{
+    struct efficiency efficiency = view_efficiency(page->profile, &page->all);
+    efficiency_describe(&page->line, &efficiency);
+    detail_put(page, "efficiency");
+}
+
 void detail_write_facts(struct detail_page *page)
 {
     const struct lookup *found = page->found;
@@ -212,8 +252,11 @@ void detail_write_facts(struct detail_page *page)
                  op->source == SOURCE_KERNEL ? "kernel: raw arguments, with no operator above"
                                              : profile_source_name(op->source));
         put_arguments(page, op);
+        put_family_of(page, op);
         put_context(page, op);
         put_enclosed(page, op);
+    } else if (found->family) {
+        put_family(page, found->family);
     } else if (found->kernel) {
         prose_write(page->out, page->style, PROSE_HEADING, "%s  %s", found->kernel->id, found->kernel->name);
         put_text(page, "symbol", found->kernel->symbol == found->kernel->name ? NULL : found->kernel->symbol);
@@ -225,8 +268,10 @@ void detail_write_facts(struct detail_page *page)
     put_time(page);
     if (op && page->all.heaviest)
         put_cost(page);
-    if (!found->graph) {
+    if (found->family)
+        put_family_efficiency(page);
+    if (!found->graph)
         put_buckets(page);
+    if (!found->graph && !found->family)
         put_graphs(page);
-    }
 }

@@ -25,4 +25,10 @@ void detail_put(struct detail_page *page, const char *label);
 void detail_write_facts(struct detail_page *page);
 void detail_write_stacks(struct detail_page *page);
 
+/* For a family. This adds the values of its letters to the line. */
+void detail_describe_letters(struct detail_page *page);
+/* False, with nothing written, where no size moves. */
+bool detail_write_curve(struct detail_page *page);
+void detail_write_curve_json(const struct detail_page *page, struct json *json);
+
 #endif

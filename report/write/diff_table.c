@@ -29,7 +29,8 @@ struct units diff_table_change(double fraction)
 static void add_columns(struct table *table, const struct view_kind *kind, enum part part)
 {
     table_column(table, kind->diff.has_ids ? "id" : NULL, "id", COLUMN_TEXT);
-    table_column(table, part == IN_ONE ? kind->diff.exchanged_title : kind->diff.title, NULL, COLUMN_NAME);
+    const char *title = part == IN_ONE ? kind->diff.exchanged_title : kind->diff.title;
+    table_column(table, title, NULL, COLUMN_NAME)->roomy = kind->diff.name_room;
     table_column(table, NULL, "name", COLUMN_NAME);
     table_column(table, NULL, kind->diff.describe_shapes ? "shapes" : NULL, COLUMN_NAME);
     table_column(table, NULL, "old_total_ns", COLUMN_TIME);
@@ -46,6 +47,10 @@ static void add_columns(struct table *table, const struct view_kind *kind, enum 
     table_column(table, "change", NULL, COLUMN_COUNT);
     table_column(table, "calls", NULL, COLUMN_COUNT)->optional = 2;
     table_column(table, kind->diff.hides_per_call ? NULL : "per call", NULL, COLUMN_COUNT)->optional = 1;
+    bool alike = kind->diff.at_equal_sizes;
+    table_column(table, alike ? "equal sizes" : NULL, NULL, COLUMN_COUNT);
+    table_column(table, NULL, alike ? "equal_sizes_change" : NULL, COLUMN_NUMBER);
+    table_column(table, NULL, alike ? "equal_sizes_share" : NULL, COLUMN_SHARE);
     table_column(table, "verdict", "verdict", COLUMN_TEXT);
 }
 
@@ -117,6 +122,9 @@ static void add_amounts(struct table *table, const struct diff_row *row, bool is
     const struct diff_side *old = &row->sides[DIFF_OLD], *new = &row->sides[DIFF_NEW];
     add_pair(table, row, calls_text(old->calls), calls_text(new->calls));
     add_pair(table, row, diff_table_time(old->call_ns), diff_table_time(new->call_ns));
+    table_text(table, isnan(row->alike_share) ? "" : diff_table_change(row->alike_change).text);
+    table_real(table, row->alike_change);
+    table_real(table, row->alike_share);
     table_text(table, diff_verdict_name(row->verdict));
 }
 

@@ -42,9 +42,8 @@ void html_rows_shapes(struct html_writer *writer, const struct profile_operator 
     html_rows_flush(writer, "shapes");
 }
 
-void html_rows_efficiency(struct html_writer *writer, const struct group *row)
+void html_rows_efficiency(struct html_writer *writer, struct efficiency efficiency)
 {
-    struct efficiency efficiency = view_efficiency(writer->profile, row);
     struct json *json = writer->json;
     json_object(json, "efficiency");
     json_string(json, "text", efficiency.text);

@@ -2,6 +2,7 @@
 #ifndef KHOOK_REPORT_WRITE_HTML_ROWS_H
 #define KHOOK_REPORT_WRITE_HTML_ROWS_H
 
+#include "report/analyze/efficiency.h"
 #include "report/analyze/groups.h"
 #include "report/base/buffer.h"
 #include "report/base/json.h"
@@ -12,6 +13,7 @@ enum stack_use { STACK_UNUSED, STACK_PYTHON, STACK_NATIVE };
 struct html_writer {
     struct json *json;
     const struct profile *profile;
+    uint64_t gpu_ns;
     struct buffer text;
     bool *kernel_used;
     enum stack_use *stack_uses;
@@ -23,7 +25,7 @@ void html_rows_name_and_totals(struct html_writer *writer, const struct group *r
 /* `op` may be NULL. */
 void html_rows_shapes(struct html_writer *writer, const struct profile_operator *op);
 void html_rows_bucket(struct html_writer *writer, const struct group *row);
-void html_rows_efficiency(struct html_writer *writer, const struct group *row);
+void html_rows_efficiency(struct html_writer *writer, struct efficiency efficiency);
 void html_rows_percentiles(struct html_writer *writer, const struct group *row);
 /* The heaviest of the row's kernels, of its operators' calls, and of its stacks. */
 void html_rows_kernels(struct html_writer *writer, const struct group *row);

@@ -12,6 +12,7 @@ static void write_table(struct html_writer *writer, const struct view_kind *kind
     struct json *json = writer->json;
     struct groups groups;
     groups_build(&groups, writer->profile, kind->by);
+    writer->gpu_ns = groups.gpu_ns;
     json_object(json, kind->page.key);
     json_string(json, "title", kind->page.title);
     json_string(json, "columns", kind->page.columns);

@@ -4,6 +4,7 @@
 #include "report/analyze/activity.h"
 #include "report/analyze/capture.h"
 #include "report/analyze/coverage.h"
+#include "report/analyze/families.h"
 #include "report/analyze/stragglers.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -11,13 +12,10 @@
 #include "report/write/summary.h"
 #include "report/write/views.h"
 
-#define SCREEN_OPERATORS 10
+#define SCREEN_FAMILIES 10
 #define SCREEN_WARNINGS 5
 #define SCREEN_FINDINGS 3
-/* A name and its shape share a cell, so that a long name costs only its own row. */
 #define ALIGNED_NAME 11
-/* Room for a product of two matrices. On a narrow terminal the shape matters more than the columns after it. */
-#define NAME_AND_SHAPE 40
 
 struct page {
     const struct profile *profile;
@@ -113,54 +111,51 @@ static void write_buckets(const struct page *page)
     groups_free(&buckets);
 }
 
-static void add_operator(struct page *page, struct table *table, const struct group *row, uint64_t gpu_ns)
+static void add_family(const struct page *page, struct table *table, const struct group *row, uint64_t gpu_ns)
 {
-    struct groups shapes;
-    groups_build_from(&shapes, row->sites.items, row->sites.count, &grouping_op);
-    const struct group *heaviest = shapes.rows.items[0];
-    for (size_t i = 0; i < shapes.rows.count; i++)
-        heaviest = shapes.rows.items[i]->id == row->id ? shapes.rows.items[i] : heaviest;
-    const struct profile_operator *op = view_operator(heaviest);
-    char *name = view_brief_name(row);
     struct buffer text = {0};
-    buffer_format(&text, "%-*s  ", page->style.width < SUMMARY_WIDTH ? 0 : ALIGNED_NAME, name);
-    if (op)
-        describe_shapes(&text, op);
-    while (text.length && text.data[text.length - 1] == ' ')
-        buffer_cut(&text, text.length - 1);
-    free(name);
-    table_text(table, buffer_text(&text));
+    table_text(table, row->id ? row->id : "");
+    view_add_family(table, row, page->style.width < SUMMARY_WIDTH ? 0 : ALIGNED_NAME);
     table_real(table, view_share(&row->totals, gpu_ns));
-    table_amount(table, row->shapes, op && !op->name_only);
-    table_text(table, row->id);
-    table_amount(table, group_call_time(heaviest, 0.5), heaviest->totals.timed);
-    table_text(table, view_efficiency(page->profile, heaviest).text);
-    if (!page->next_id) {
-        page->next_id = row->id;
-        page->next_is_public = op && op->source != SOURCE_KERNEL;
-    }
+    family_describe_sizes(&text, row);
+    table_text(table, buffer_text(&text));
+    if (family_row_moves(row))
+        table_blank(table);
+    else
+        table_amount(table, group_call_time(row, 0.5), row->totals.timed);
+    table_text(table, view_efficiency(page->profile, row).text);
     buffer_free(&text);
-    groups_free(&shapes);
 }
 
-static void write_operators(struct page *page)
+/* One time for a call means little where its size moves, so the table has either T or p50. */
+static void write_families(struct page *page)
 {
-    size_t top = page->options->top ? page->options->top : SCREEN_OPERATORS;
-    struct groups names;
+    struct groups families;
     struct table table = {0};
-    groups_build(&names, page->profile, &grouping_name);
-    struct table_column *name = table_column(&table, "operator, and its heaviest shape", NULL, COLUMN_NAME);
+    groups_build(&families, page->profile, &grouping_family);
+    size_t top = page->options->top ? page->options->top : SCREEN_FAMILIES;
+    top = top < families.rows.count ? top : families.rows.count;
+    bool any_moves = false;
+    for (size_t i = 0; i < top; i++)
+        any_moves |= family_row_moves(families.rows.items[i]);
+    table_column(&table, "id", NULL, COLUMN_TEXT);
+    struct table_column *name = table_column(&table, "family", NULL, COLUMN_NAME);
     name->keeps_start = true;
-    name->roomy = NAME_AND_SHAPE;
+    name->roomy = VIEW_FAMILY_ROOM;
     table_column(&table, "share", NULL, COLUMN_SHARE);
-    table_column(&table, "shapes", NULL, COLUMN_COUNT)->optional = 3;
-    table_column(&table, "heaviest", NULL, COLUMN_TEXT);
-    table_column(&table, "p50", NULL, COLUMN_TIME)->optional = 2;
+    table_column(&table, any_moves ? "T" : NULL, NULL, COLUMN_COUNT)->optional = 2;
+    table_column(&table, any_moves ? NULL : "p50", NULL, COLUMN_TIME)->optional = 2;
     table_column(&table, "efficiency", NULL, COLUMN_TEXT)->optional = 1;
-    for (size_t i = 0; i < names.rows.count && i < top; i++)
-        add_operator(page, &table, names.rows.items[i], names.gpu_ns);
+    for (size_t i = 0; i < top; i++) {
+        const struct group *row = families.rows.items[i];
+        add_family(page, &table, row, families.gpu_ns);
+        if (!page->next_id) {
+            page->next_id = row->id;
+            page->next_is_public = row->family && row->family->model->source != SOURCE_KERNEL;
+        }
+    }
     write_table(page, &table);
-    groups_free(&names);
+    groups_free(&families);
 }
 
 static void write_findings(const struct page *page)
@@ -247,7 +242,7 @@ void summary_write_text(const struct profile *profile, const struct findings *fi
     write_warnings(&page);
     write_activity(&page);
     write_buckets(&page);
-    write_operators(&page);
+    write_families(&page);
     write_findings(&page);
     if (!options->first_screen)
         write_details(&page);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "report/analyze/families.h"
 #include "report/base/names.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -16,11 +17,17 @@ const struct profile_operator *view_operator(const struct group *row)
     return row->heaviest ? groups_operator_of(row->heaviest) : NULL;
 }
 
+struct efficiency view_efficiency_of(const struct profile *profile, const struct profile_site *const *sites,
+                                     size_t count)
+{
+    return profile->calls_split ? efficiency_withheld(NULL) : efficiency_of(sites, count);
+}
+
 struct efficiency view_efficiency(const struct profile *profile, const struct group *row)
 {
-    if (profile->calls_split || !view_operator(row))
+    if (!view_operator(row))
         return efficiency_withheld(NULL);
-    return efficiency_of(row->sites.items, row->sites.count);
+    return view_efficiency_of(profile, row->sites.items, row->sites.count);
 }
 
 char *view_brief_name(const struct group *row)
@@ -34,6 +41,19 @@ void view_short_name(struct table *table, const struct group *row)
 {
     char *name = view_brief_name(row);
     table_text(table, name);
+    free(name);
+}
+
+void view_add_family(struct table *table, const struct group *row, int name_width)
+{
+    char *name = view_brief_name(row);
+    struct buffer text = {0};
+    buffer_format(&text, "%-*s  ", name_width, name);
+    family_describe_shapes(&text, row);
+    while (text.length && text.data[text.length - 1] == ' ')
+        buffer_cut(&text, text.length - 1);
+    table_text(table, buffer_text(&text));
+    buffer_free(&text);
     free(name);
 }
 

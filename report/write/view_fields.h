@@ -34,11 +34,19 @@ extern const struct field field_shapes, field_arguments, field_efficiency;
 double view_share(const struct totals *totals, uint64_t whole_ns);
 /* The heaviest call in a row of operators; NULL if it is work without one. */
 const struct profile_operator *view_operator(const struct group *row);
+/* Over all of the sites, or of the row; withheld if a selection has taken some of their calls' kernels. */
+struct efficiency view_efficiency_of(const struct profile *profile, const struct profile_site *const *sites,
+                                     size_t count);
 struct efficiency view_efficiency(const struct profile *profile, const struct group *row);
 
 /* The row's name, shortened if it is a kernel's: for the caller to free, or as a cell. */
 char *view_brief_name(const struct group *row);
 void view_short_name(struct table *table, const struct group *row);
+/* For a row of grouping_family: a cell with its name, padded to `name_width`, and its shapes. They share a cell so that
+ * a long name costs only its own row. */
+void view_add_family(struct table *table, const struct group *row, int name_width);
+/* Room in that cell for a product of two matrices, since the weight is what tells one family from the next. */
+#define VIEW_FAMILY_ROOM 40
 /* A cell with a kernel's name, shortened. */
 void view_add_shortened(struct table *table, const char *name);
 /* A cell with a process's name, or "total" for NULL. */

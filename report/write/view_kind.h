@@ -50,6 +50,8 @@ struct view_kind {
         const char *total_label;     /* NULL for all GPU time */
         const char *overview_key;    /* in JSON; NULL keeps it out of a diff without --by */
         bool has_ids, hides_per_call;
+        bool at_equal_sizes;  /* shows the change at the sizes that both runs have */
+        size_t name_room;     /* as `roomy` in table_column */
         bool needs_operators; /* the overview leaves it out where neither run has any */
         /* Adds a row's name as text shows it; NULL for its whole name. */
         void (*describe_name)(struct buffer *text, const struct group *row);

@@ -8,8 +8,8 @@
 /* clang-format off */
 #define VIEWS(BOTH, REPORT) \
     BOTH(bucket) \
-    BOTH(name) \
     BOTH(family) \
+    BOTH(name) \
     BOTH(op) \
     BOTH(kernel) \
     REPORT(copy) \

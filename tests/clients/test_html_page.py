@@ -3,6 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.families import server
 from tests.support.recordings import Recording
 from tests.support.traces import HOSTILE_NAMES, Trace, as_unicode, hostile_trace, model_trace
 
@@ -87,6 +88,32 @@ def test_a_bucket_leads_to_its_kernels(open_report):
     page = open_report(model_trace())
     page.locator(".bar", has_text="attention").click()
     assert names(page) == ["flash_fwd_kernel"]
+
+
+def test_a_familys_curve_shows_its_tiles_and_kernels(open_report, tmp_path):
+    page = open_report(server(range(1, 513)).write(tmp_path / "a.khook"))
+    tips = page.locator("#curve svg").first.locator(".mark title").all_text_contents()
+    assert [tip.splitlines()[0] for tip in tips] == [
+        f"T = {sizes}: {each} \u00b5s each"
+        for sizes, each in [("1-64", 115), ("65-128", 229), ("129-256", 459), ("257-384", 688), ("385-512", 918)]
+    ]
+    marks = page.locator("#curve svg").first.locator(".mark").all()
+    heights = [float(mark.get_attribute("cy")) for mark in marks]
+    assert heights == sorted(set(heights), reverse=True)
+    assert [mark.get_attribute("fill") == marks[0].get_attribute("fill") for mark in marks] == [True] + [False] * 4
+    assert page.locator("#curve .legend").text_content() == "gemm_tile64gemm_tile128"
+
+    page.locator("#curve-choice").select_option(index=1)
+    expect(page.locator("#curve .mark title").first).to_contain_text("57.3 \u00b5s each")
+    page.locator(".row").first.click()
+    expect(page.locator(".detail .mark")).to_have_count(10)
+    assert "NaN" not in page.locator("main").inner_html()
+    page.set_viewport_size({"width": 400, "height": 800})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 400
+
+
+def test_without_a_size_that_moves_there_is_no_curve(open_report):
+    expect(open_report(model_trace()).locator("#curve-card")).to_be_hidden()
 
 
 def test_hostile_names_stay_text(open_report):

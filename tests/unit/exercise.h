@@ -8,6 +8,7 @@
 
 #include "report/analyze/buckets.h"
 #include "report/analyze/coverage.h"
+#include "report/analyze/families.h"
 #include "report/read/recording.h"
 #include "report/write/detail.h"
 #include "report/write/shapes.h"
@@ -33,6 +34,7 @@ static inline struct profile *exercise_read(const void *bytes, size_t size, stru
     }
     profile_finish(profile);
     buckets_assign(profile);
+    families_assign(profile);
     coverage_warn(profile);
     return profile;
 }
@@ -69,9 +71,9 @@ static inline void exercise_writers(const struct profile *profile, FILE *out)
     }
     for (size_t i = 0; i < profile->sites.count && i < 4; i++) {
         const struct profile_site *site = profile->sites.items[i];
-        struct lookup subjects[] = {{.kernel = site->kernel}, {.op = site->op}, {.graph = site->graph}};
+        struct lookup subjects[] = {{.kernel = site->kernel}, {.op = site->op}, {.graph = site->graph}, {.family = family_of(site)}};
         for (size_t s = 0; s < COUNT_OF(subjects); s++)
-            if (subjects[s].kernel || subjects[s].op || subjects[s].graph)
+            if (subjects[s].kernel || subjects[s].op || subjects[s].graph || subjects[s].family)
                 detail_write(profile, &subjects[s], out, &style, 0, NULL);
     }
 }

@@ -1,4 +1,4 @@
-// The three charts. Each is drawn at its container's width, so that its text keeps its size.
+// The charts of the whole run. Each is drawn at its container's width, so that its text keeps its size.
 
 const note = (text) => html("p", { class: "quiet" }, text);
 const label = (x, y, anchor, text) => svg("text", { x, y, "text-anchor": anchor }, text);

@@ -48,6 +48,7 @@ function drawFindings() {
 function drawSizedCharts() {
   drawBusy();
   drawRoofline();
+  drawCurve();
 }
 
 // Folders would crowd the heading. The table of processes has each command line whole.
@@ -65,5 +66,6 @@ addEventListener("resize", drawSizedCharts);
 drawFigures();
 drawFindings();
 drawBuckets();
-showTable("operators");
+offerCurves();
+showTable("families");
 drawSizedCharts();

@@ -6,7 +6,7 @@ const textual = (title, value, width = null) => ({ title, value, show: value, wi
 const COLUMNS = {
   name: textual("Name", shortName),
   id: { ...textual("ID", (row) => row.id ?? "", 86), mono: true },
-  shapes: { ...textual("Shapes", (row) => row.shapes), mono: true },
+  shapes: { ...textual("Shape", (row) => row.shapes), mono: true },
   heaviest: { ...textual("Heaviest shape", (row) => row.shapes), mono: true },
   process: textual("Process", (row) => row.shapes, 220),
   bucket: {
@@ -21,6 +21,7 @@ const COLUMNS = {
   launches: numeric("Launches", (row) => row.calls, count, 104),
   count: numeric("Count", (row) => row.count, count, 112),
   distinct: numeric("Shapes", (row) => row.distinct || null, count, 80),
+  sizes: { ...numeric("T", (row) => row.curve?.points.at(-1).max, null, 130), show: (row) => row.sizes },
   nodes: numeric("Nodes", (row) => row.nodes, count),
   bytes: numeric("Bytes", (row) => row.bytes, bytes),
   mean: numeric("Per call", (row) => (known(row.ns) ? row.ns / row.calls : null), time),
@@ -29,9 +30,11 @@ const COLUMNS = {
   max: numeric("Max", (row) => row.max, time),
   efficiency: { ...numeric("Efficiency", (row) => row.efficiency.share, null, 176), show: (row) => row.efficiency.text },
 };
+COLUMNS.itsEfficiency = { ...COLUMNS.efficiency, title: "Its efficiency" };
 
 const PAGE_ROWS = 50;
-const view = { table: "operators", sort: null, descending: true, shown: PAGE_ROWS };
+const DETAIL_PADDING = 34;
+const view = { table: "families", sort: null, descending: true, shown: PAGE_ROWS };
 
 const idLink = (id) => html("button", { class: "link mono", onclick: () => showRow(id) }, id);
 const heading = (title, content) => [html("h3", {}, title), content];
@@ -70,10 +73,12 @@ function stacksBlock(stacks) {
 }
 
 function detailOf(row) {
-  const commands = row.id && `khook show ${row.id}${row.id[0] === "o" ? `\nkhook repro ${row.id}` : ""}`;
+  const commands = row.id && `khook show ${row.id}${"of".includes(row.id[0]) ? `\nkhook repro ${row.id}` : ""}`;
+  const curve = hasCurve(row) ? curveBlock(row, byId("table").clientWidth - DETAIL_PADDING) : [];
   return [
     ...textBlock("Name", fullName(row)),
     ...textBlock("Efficiency", row.efficiency?.sentence),
+    ...curve,
     ...pairsBlock("Arguments", row.arguments),
     ...pairsBlock("Outputs", row.outputs),
     ...pairsBlock("Notes and library calls", row.notes),
@@ -178,7 +183,7 @@ function showTable(name, search = "", scroll = false) {
 }
 
 function showRow(id) {
-  showTable({ k: "kernels", g: "graphs" }[id[0]] ?? "shapes", id);
+  showTable({ k: "kernels", g: "graphs", f: "families" }[id[0]] ?? "shapes", id);
   byId("table").querySelector(".row")?.click();
   byId("tables").scrollIntoView();
 }

@@ -1,29 +1,12 @@
 /* --by family: the calls of an operator that differ only in sizes that move. */
 #include "report/analyze/families.h"
+#include "report/write/family_json.h"
+#include "report/write/html_curve.h"
 #include "report/write/views.h"
-
-static void describe_pattern(struct buffer *text, const struct group *row)
-{
-    if (row->family)
-        describe_shapes_with(text, row->family->model, &row->family->terms);
-}
-
-static bool has_size(const struct group *row)
-{
-    return row->family && row->family->letter_count;
-}
 
 static struct family_span span_of(const struct group *row)
 {
-    if (!has_size(row))
-        return (struct family_span){0};
     return family_span_over(row->sites.items, row->sites.count, 0);
-}
-
-static void describe_span(struct buffer *text, const struct group *row)
-{
-    if (has_size(row))
-        family_describe_span(text, span_of(row));
 }
 
 static void describe_row_arguments(struct buffer *text, const struct group *row)
@@ -40,9 +23,14 @@ static void add_described(const struct field_row *row, void (*describe)(struct b
     buffer_free(&text);
 }
 
+static void add_label(const struct field_row *row)
+{
+    view_add_family(row->table, row->group, 0);
+}
+
 static void add_pattern(const struct field_row *row)
 {
-    add_described(row, describe_pattern);
+    add_described(row, family_describe_shapes);
 }
 
 static void add_arguments(const struct field_row *row)
@@ -52,12 +40,12 @@ static void add_arguments(const struct field_row *row)
 
 static void add_span(const struct field_row *row)
 {
-    add_described(row, describe_span);
+    add_described(row, family_describe_sizes);
 }
 
 static void add_min_size(const struct field_row *row)
 {
-    if (has_size(row->group))
+    if (family_row_moves(row->group))
         table_integer(row->table, span_of(row->group).min);
     else
         table_unknown(row->table);
@@ -65,13 +53,15 @@ static void add_min_size(const struct field_row *row)
 
 static void add_max_size(const struct field_row *row)
 {
-    if (has_size(row->group))
+    if (family_row_moves(row->group))
         table_integer(row->table, span_of(row->group).max);
     else
         table_unknown(row->table);
 }
 
-static const struct field field_pattern = {.add = add_pattern, .type = COLUMN_WORDS};
+static const struct field field_label = {
+    .add = add_label, .type = COLUMN_NAME, .in_total = true, .keeps_start = true, .roomy = VIEW_FAMILY_ROOM};
+static const struct field field_pattern = {.add = add_pattern, .type = COLUMN_NAME};
 static const struct field field_pattern_arguments = {.add = add_arguments, .type = COLUMN_NAME};
 static const struct field field_span = {.add = add_span, .type = COLUMN_COUNT};
 static const struct field field_min_size = {.add = add_min_size, .type = COLUMN_COUNT};
@@ -79,11 +69,11 @@ static const struct field field_max_size = {.add = add_max_size, .type = COLUMN_
 
 static const struct view_column columns[] = {
     {&field_id, "id", "id", 0},
-    {&field_short_name, "operator", NULL, 0},
+    {&field_label, "family", NULL, 0},
     {&field_name, NULL, "name", 0},
     {&field_source, NULL, "source", 0},
     {&field_bucket, NULL, "bucket", 0},
-    {&field_pattern, "shape", "shape", 0},
+    {&field_pattern, NULL, "shape", 0},
     {&field_pattern_arguments, NULL, "args", 0},
     {&field_span, "T", NULL, 1},
     {&field_min_size, NULL, "min_size", 0},
@@ -98,15 +88,58 @@ static const struct view_column columns[] = {
     {0},
 };
 
+static void annotate(struct view *view, const struct profile *profile, const struct groups *groups)
+{
+    bool moves = false;
+    for (size_t i = 0; i < groups->rows.count; i++)
+        moves |= family_row_moves(groups->rows.items[i]);
+    if (moves)
+        view_note(view, "T is the size that moves; 'khook show ID' gives a family's time against it");
+    view_note_peaks(view, profile, groups);
+}
+
+static bool is_family(const struct group *row)
+{
+    return row->family;
+}
+
+static void write_json(struct json *json, const struct group *row)
+{
+    json_string(json, "id", row->id);
+    json_string(json, "name", row->name);
+    family_json_members(json, row);
+    json_uint(json, "calls", row->calls);
+    view_write_json_totals(json, row);
+}
+
+static void write_page(struct html_writer *writer, const struct group *row)
+{
+    family_describe_shapes(&writer->text, row);
+    html_rows_flush(writer, "shapes");
+    family_describe_sizes(&writer->text, row);
+    html_rows_flush(writer, "sizes");
+    json_uint(writer->json, "distinct", row->shapes);
+    html_rows_efficiency(writer, view_efficiency(writer->profile, row));
+    html_rows_bucket(writer, row);
+    if (family_row_moves(row))
+        html_curve_write(writer, row);
+    html_rows_callers(writer, row);
+    html_rows_stacks(writer, row);
+}
+
 const struct view_kind view_family = {
     .name = "family",
     .by = &grouping_family,
     .columns = columns,
-    .filter_on = FILTER_ON_OPERATOR,
-    .annotate = view_note_peaks,
+    .filter_on = FILTER_ON_FAMILY,
+    .annotate = annotate,
+    .json = {"families", is_family, write_json},
+    .page = {"families", "Families", "name id shapes time share sizes distinct efficiency", write_page},
     .diff = {.title = "family",
              .exchanged_title = "new and gone families",
              .has_ids = true,
+             .at_equal_sizes = true,
+             .name_room = VIEW_FAMILY_ROOM,
              .describe_name = view_describe_work,
-             .describe_shapes = describe_pattern},
+             .describe_shapes = family_describe_shapes},
 };

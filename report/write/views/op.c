@@ -1,6 +1,7 @@
 /* --by op: each distinct call of an operator. */
 #include <inttypes.h>
 
+#include "report/analyze/families.h"
 #include "report/read/describe.h"
 #include "report/write/views.h"
 
@@ -10,6 +11,14 @@ static void add_call_p50(const struct field_row *row)
 }
 
 static const struct field field_call_p50 = {.add = add_call_p50, .type = COLUMN_TIME};
+
+static void add_family(const struct field_row *row)
+{
+    const struct family *family = family_of(row->group->heaviest);
+    table_text(row->table, family ? family->id : NULL);
+}
+
+static const struct field field_family = {.add = add_family, .type = COLUMN_TEXT};
 
 static const struct view_column columns[] = {
     {&field_id, "id", "id", 0},
@@ -26,6 +35,7 @@ static const struct view_column columns[] = {
     {&field_share, "share", "share", 0},
     {&field_call_p50, "p50", "p50_ns", 2},
     {&field_efficiency, "efficiency", "efficiency", 3},
+    {&field_family, NULL, "family", 0},
     {0},
 };
 
@@ -77,7 +87,7 @@ static void write_call(struct html_writer *writer, const struct profile_site *si
 static void write_page(struct html_writer *writer, const struct group *row)
 {
     html_rows_shapes(writer, row->heaviest->op);
-    html_rows_efficiency(writer, row);
+    html_rows_efficiency(writer, view_efficiency(writer->profile, row));
     if (row->heaviest->op)
         write_call(writer, row->heaviest);
     html_rows_bucket(writer, row);

@@ -83,7 +83,7 @@ def test_a_name_stands_for_its_heaviest_shape(khook, tmp_path):
 @pytest.mark.parametrize("columns", [60, 80])
 def test_the_first_screen_keeps_a_products_shape(khook, run, columns):
     lines = khook("report", env={"COLUMNS": columns}).stdout.splitlines()
-    row = next(line for line in lines if line.startswith("aten::mm"))
+    row = next(line for line in lines if " aten::mm " in line)
     assert "bf16 [32,4096] x [4096,14336]" in row
     assert ("of memory peak" in row) == (columns == 80)
     assert max(map(len, lines)) <= columns

@@ -24,7 +24,10 @@ FREE = re.compile(
     r"|^/notes$|^/findings/\d+/(headline|evidence|remedy|where)$"
 )
 # Patterns of "the command's arguments: the place in its answer".
-CORRECTED = []
+CORRECTED = [
+    # A figure over shapes of which compute bounds some and memory the others was called a share of one peak.
+    r"--by name .*/efficiency was '(\d+%) of \w+ peak' and is '\1 of both peaks'",
+]
 
 
 def cases(key):
