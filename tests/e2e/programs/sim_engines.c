@@ -148,10 +148,35 @@ static void questions(void)
     EXPECT(CUBLAS_STATUS_INVALID_VALUE, cublasLtGetProperty(PATCH_LEVEL + 1, &part));
 }
 
+/* As CuTe DSL loads its kernels. */
+static void runtime_library(void)
+{
+    enum { SHARED_BYTES = 100000 };
+    cudaLibrary_t library;
+    cudaKernel_t kernel;
+    OK(cudaLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
+    EXPECT(cudaErrorSymbolNotFound, cudaLibraryGetKernel(&kernel, library, "missing"));
+    OK(cudaLibraryGetKernel(&kernel, library, "plain"));
+    cudaLaunchAttribute size = {.id = cudaLaunchAttributeClusterDimension, .val.clusterDim = {2, 1, 1}};
+    cudaLaunchConfig_t config = {{2, 1, 1}, {32, 1, 1}, SHARED_BYTES, .attrs = &size, .numAttrs = 1};
+    EXPECT(cudaErrorInvalidValue, cudaLaunchKernelExC(&config, kernel, NULL));
+    OK(cudaKernelSetAttributeForDevice(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, SHARED_BYTES, 0));
+    OK(cudaLaunchKernelExC(&config, kernel, NULL));
+    int clusters;
+    OK(cudaOccupancyMaxActiveClusters(&clusters, kernel, &config));
+    EXPECT(2 * 132 / 2, clusters);
+    OK(cudaLibraryUnload(library));
+    EXPECT(cudaErrorInvalidResourceHandle, cudaLaunchKernelExC(&config, kernel, NULL));
+}
+
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"nvml_refusals", nvml_refusals}, {"nvml_agrees", nvml_agrees},
-                                                {"shared_memory", shared_memory}, {"large_memset", large_memset},
-                                                {"questions", questions},         {NULL, NULL}};
+    static const struct scenario scenarios[] = {{"nvml_refusals", nvml_refusals},
+                                                {"nvml_agrees", nvml_agrees},
+                                                {"shared_memory", shared_memory},
+                                                {"large_memset", large_memset},
+                                                {"questions", questions},
+                                                {"runtime_library", runtime_library},
+                                                {NULL, NULL}};
     return run_scenario(scenarios, argc, argv);
 }

@@ -18,7 +18,7 @@ print(listener.getsockname()[0])
 """
 
 
-@pytest.mark.parametrize("scenario", ["shared_memory", "large_memset", "questions"])
+@pytest.mark.parametrize("scenario", ["shared_memory", "large_memset", "questions", "runtime_library"])
 def test_contract(sim, scenario):
     assert sim.run("sim_engines", scenario, khook=False, env=NVML).ledger.calls["cuInit"] >= 1
 

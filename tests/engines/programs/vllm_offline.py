@@ -1,16 +1,18 @@
-"""Generates with vLLM's LLM class, and prints each prompt's tokens: vllm_offline.py MODEL [JSON of LLM's arguments]"""
+"""Generates with vLLM's LLM class: vllm_offline.py MODEL LENGTHS OPTIONS
+
+LENGTHS is a JSON list with the prompt and output tokens of each request, and OPTIONS a JSON object of further arguments
+for the engine. It prints the lengths that the replies count.
+Before generating and before shutting down, it waits for a line on stdin.
+"""
 
 import json
 import sys
 
 from vllm import LLM, SamplingParams
 
-# The fourth prompt is longer than a step, so it is read in two.
-PROMPT_AND_OUTPUT_TOKENS = [(17, 8), (40, 16), (100, 24), (300, 32), (64, 40)]
-
 
 def main():
-    options = json.loads(sys.argv[2]) if len(sys.argv) > 2 else {}
+    lengths, options = map(json.loads, sys.argv[2:])
     llm = LLM(
         sys.argv[1],
         load_format="dummy",
@@ -20,10 +22,14 @@ def main():
         kv_cache_memory_bytes=64 << 20,
         **options,
     )
-    prompts = [{"prompt_token_ids": [3 + length] * length} for length, _ in PROMPT_AND_OUTPUT_TOKENS]
-    sampling = [SamplingParams(max_tokens=count, ignore_eos=True) for _, count in PROMPT_AND_OUTPUT_TOKENS]
+    prompts = [{"prompt_token_ids": [3 + number] * length} for number, (length, _) in enumerate(lengths)]
+    sampling = [SamplingParams(max_tokens=count, ignore_eos=True) for _, count in lengths]
+    print("ready", flush=True)
+    sys.stdin.readline()
     replies = llm.generate(prompts, sampling, use_tqdm=False)
-    print("tokens:", [(len(reply.prompt_token_ids), len(reply.outputs[0].token_ids)) for reply in replies], flush=True)
+    counts = [(len(reply.prompt_token_ids), len(reply.outputs[0].token_ids)) for reply in replies]
+    print("tokens:", json.dumps(counts), flush=True)
+    sys.stdin.readline()
 
 
 if __name__ == "__main__":

@@ -212,6 +212,12 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
     return NVML_SUCCESS;
 }
 
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_v1_t *processes)
+{
+    (void)processes;
+    return nvmlDeviceGetComputeRunningProcesses_v3(device, count, NULL);
+}
+
 /* Every device reaches every other, as cuDeviceCanAccessPeer says. */
 nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t peer, nvmlGpuP2PCapsIndex_t capability,
                                     nvmlGpuP2PStatus_t *status)

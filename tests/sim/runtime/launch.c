@@ -138,6 +138,12 @@ cudaError_t runtime_cudaFuncSetAttribute(const void *kernel, enum cudaFuncAttrib
     return RUNTIME_RESULT(result);
 }
 
+cudaError_t runtime_cudaKernelSetAttributeForDevice(cudaKernel_t kernel, enum cudaFuncAttribute attribute, int value,
+                                                    int device)
+{
+    return RUNTIME_RESULT(DRIVER(cuKernelSetAttribute)((CUfunction_attribute)attribute, value, kernel, device));
+}
+
 static int function_attribute(CUfunction function, CUfunction_attribute attribute)
 {
     int value = 0;
