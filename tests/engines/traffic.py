@@ -53,7 +53,8 @@ def random_lengths(count: int, longest_prompt: int, longest_output: int) -> list
 
 def complete(port: int, model: str, number: int, lengths: Tokens) -> Tokens:
     """Each prompt is new, so that the prefix cache does not shorten it."""
-    prompt = random.Random(number).choices(range(3, WORDS), k=lengths.prompt)
+    words = range(3, WORDS)
+    prompt = [words[number % len(words)], *random.Random(number).choices(words, k=lengths.prompt - 1)]
     request = {"model": model, "prompt": prompt, "max_tokens": lengths.output, "ignore_eos": True}
     usage = json.loads(ask(port, "/v1/completions", request))["usage"]
     return Tokens(usage["prompt_tokens"], usage["completion_tokens"])
