@@ -6,6 +6,7 @@
 #ifndef KHOOK_COMMON_FORMAT_H
 #define KHOOK_COMMON_FORMAT_H
 
+#include "common/bounds.h"
 #include "common/hash.h"
 #include "common/numbers.h"
 #include "common/sources.h"
@@ -55,29 +56,31 @@ static inline uint32_t format_body_check(const void *body, size_t size)
 }
 
 /* Definitions are written once. Each type has its own numbers, from 1, and refers only to what lies before it in the
- * file. A row holds the constant, its number, and the type's share of a recording: how many, and how many bytes.
- * Numbers have no gaps, so rows are only ever added at the end. */
-#define FORMAT_DEFINITIONS(X)                                                                  \
-    X(STRING, 1, 98304, 14 << 20)   /* bytes, in no promised encoding */                       \
-    X(FACT, 2, 256, 256 << 10)      /* name, a zero byte, value. The last of a name counts. */ \
-    X(NOTICE, 3, 32, 64 << 10)      /* format_notice */                                        \
-    X(DEVICE, 4, 256, 64 << 10)     /* format_device */                                        \
-    X(SIGNATURE, 5, 16384, 2 << 20) /* format_signature */                                     \
-    X(OPERATOR, 6, 81920, 14 << 20) /* format_operator */                                      \
-    X(OUTPUTS, 7, 49152, 3 << 20)   /* format_outputs */                                       \
-    X(RANGE, 8, 65536, 3 << 20)     /* format_range */                                         \
-    X(STACK, 9, 32768, 8 << 20)     /* format_frame[], innermost first */                      \
-    X(KERNEL, 10, 16384, 1 << 20)   /* format_kernel */                                        \
-    X(GRAPH, 11, 8192, 1 << 20)     /* format_graph */                                         \
-    X(SITE, 12, 131072, 12 << 20)   /* format_site */
+ * file. A row holds the constant, its number, and the type's share of a recording: how many, how many bytes, and the
+ * row of common/bounds.h that tells when it is full. Numbers have no gaps, so rows are only ever added at the end. */
+#define FORMAT_DEFINITIONS(X)                                                                            \
+    X(STRING, 1, 98304, 14 << 20, NAMES)            /* bytes, in no promised encoding */                 \
+    X(FACT, 2, 256, 256 << 10, MESSAGES)            /* name, a zero byte, value; a name's last counts */ \
+    X(NOTICE, 3, 32, 64 << 10, MESSAGES)            /* format_notice */                                  \
+    X(DEVICE, 4, 256, 64 << 10, DEVICES)            /* format_device */                                  \
+    X(SIGNATURE, 5, 16384, 2 << 20, OPERATOR_NAMES) /* format_signature */                               \
+    X(OPERATOR, 6, 69632, 12 << 20, SHAPES)         /* format_operator */                                \
+    X(OUTPUTS, 7, 49152, 3 << 20, OUTPUTS)          /* format_outputs */                                 \
+    X(RANGE, 8, 32768, 3 << 20, RANGES)             /* format_range */                                   \
+    X(STACK, 9, 32768, 8 << 20, STACKS)             /* format_frame[], innermost first */                \
+    X(KERNEL, 10, 16384, 1 << 20, KERNELS)          /* format_kernel */                                  \
+    X(GRAPH, 11, 8192, 1 << 20, GRAPHS)             /* format_graph */                                   \
+    X(SITE, 12, 61440, 12 << 20, SHAPES)            /* format_site */
 
 /* Arrays that are kept in pages. A row holds the constant, its number, its element, and the size that the element had
  * when the type was first released, which never changes: a reader takes any element that is at least so long. */
-#define FORMAT_PAGES(X)                                                                  \
-    X(TOTALS, 65, struct format_totals, 88)         /* an element's index is its site */ \
-    X(HISTOGRAMS, 66, struct format_histogram, 264) /* in no order */                    \
-    X(VARIES, 67, struct format_varies, 32)         /* in no order */                    \
-    X(BUSY, 68, struct format_busy, 4144)           /* an element's index is its device's */
+#define FORMAT_PAGES(X)                                                                      \
+    X(TOTALS, 65, struct format_totals, 88)         /* an element's index is its site */     \
+    X(HISTOGRAMS, 66, struct format_histogram, 264) /* in no order */                        \
+    X(VARIES, 67, struct format_varies, 32)         /* in no order */                        \
+    X(BUSY, 68, struct format_busy, 4144)           /* an element's index is its device's */ \
+    X(CLASSES, 69, struct format_class, 64)         /* in no order */                        \
+    X(BOUNDS, 70, struct format_bound, 8)           /* an element's index is its enum bound */
 
 /* The state and the pages are rewritten in place. Each (type, key) has up to two copies, and a write replaces the
  * older. A reader takes the whole state with the highest epoch, and of each page the whole copy with the highest epoch
@@ -98,7 +101,7 @@ enum format_type {
 
 /* FORMAT_MOST_KERNEL and the like. */
 enum {
-#define X(constant, number, count, bytes) FORMAT_MOST_##constant = (count),
+#define X(constant, number, count, ...) FORMAT_MOST_##constant = (count),
     FORMAT_DEFINITIONS(X)
 #undef X
 };
@@ -136,6 +139,8 @@ struct format_signature {
 enum format_operator_flag {
     OPERATOR_NAME_ONLY = 1, /* an outer operator, or arguments that are not known */
     OPERATOR_CUT = 2,       /* there were more arguments */
+    OPERATOR_CLASS = 4,     /* it stands for a size class, and its words are those of one real call; see format_class */
+    OPERATOR_RAW = 8,       /* its signature is of SOURCE_KERNEL */
 };
 
 /* One distinct call. Under SOURCE_KERNEL there is a value per parameter: a VALUE_RAW, a VALUE_POINTER, or for a
@@ -175,7 +180,8 @@ struct format_kernel {
 /* An executable graph through all its updates. Instantiations with the same nodes share one. Its nodes are the sites
  * that name it; their numbers follow the order of the nodes. */
 struct format_graph {
-    uint32_t nodes; /* kernels, copies and memsets, at instantiation */
+    uint32_t nodes;  /* kernels, copies and memsets, at instantiation */
+    uint32_t shared; /* 1 in the one that stands for all graphs without room for their own; it states no nodes */
 };
 
 enum format_site_kind {
@@ -193,13 +199,14 @@ enum format_copy { COPY_UNKNOWN, COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_PTOP, COP
 enum format_site_flag {
     SITE_STARTS_CALL = 1,  /* the first GPU work of its operator: the operator's calls are these sites' launches */
     SITE_UNHOOKED = 2,     /* seen only by CUPTI */
-    SITE_FOLDED = 4,       /* stands for all that found the tables full; it has no geometry, operator or stack */
+    SITE_FOLDED = 4,       /* stands for all that found the tables full; it has at most its operator's name */
     SITE_PAGEABLE = 8,     /* a copy, or the call that made it, whose host memory is pageable */
     SITE_PINNED = 16,      /* likewise, pinned */
     SITE_COOPERATIVE = 32, /* a cooperative launch */
     SITE_DEPENDENT = 64,   /* programmatic dependent launch: may start before the kernel ahead of it ends */
     SITE_WAITS = 128,      /* a call that exists to wait for the GPU */
     SITE_COPIES = 256,     /* a call that makes a copy */
+    SITE_ANY_GRID = 512,   /* stands for all grids; it has none, or that of the call which its size class shows */
 };
 
 #define FORMAT_NO_DEVICE 0xff
@@ -277,6 +284,8 @@ struct format_totals {
     /* bucket << FORMAT_INLINE_COUNT_BITS | count. What does not fit here is in the site's format_histograms. */
     uint32_t buckets[FORMAT_INLINE_BUCKETS];
     uint32_t unbucketed; /* times for which there was no room in either; it saturates */
+    /* Where the operator is a size class: the sum, over the launches, of the size that moves less the one shown. */
+    int64_t size_offset;
 };
 
 #define FORMAT_HISTOGRAM_WIDTH 32
@@ -292,6 +301,32 @@ struct format_histogram {
 struct format_varies {
     uint32_t place, word;
     uint64_t first, low, high;
+};
+
+#define FORMAT_CLASS_WORDS 256
+
+enum format_class_flag {
+    CLASS_SEVERAL = 1, /* without it, all the calls were the one shown */
+    CLASS_LOOSE = 2,   /* other sizes, strides or integers moved too, and not in proportion */
+    CLASS_MIXED = 4,   /* other values differed, such as a float, a string or an alignment */
+};
+
+/* The calls that an OPERATOR_CLASS stands for. */
+struct format_class {
+    enum operator_number op;
+    uint32_t word; /* words[word] of the operator is the size that moves */
+    uint32_t flags, unused;
+    int64_t low, high;                        /* of that size */
+    uint64_t moving[FORMAT_CLASS_WORDS / 64]; /* a bit for each word that is in proportion to it */
+};
+
+static inline int format_class_moves(const struct format_class *sizes, size_t word)
+{
+    return word < FORMAT_CLASS_WORDS && sizes->moving[word / 64] >> word % 64 & 1;
+}
+
+struct format_bound {
+    uint64_t count; /* how often something new found the table full */
 };
 
 #define FORMAT_BUSY_BINS 512
@@ -333,6 +368,7 @@ struct format_late {
     int32_t launched;
     uint32_t merged; /* further executions that share a time */
     uint32_t device; /* of the execution */
+    int64_t size_offset;
 };
 
 struct format_lates {

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "collector/base/bounds.h"
 #include "collector/base/limits.h"
 #include "preload/launch.h"
 
@@ -34,6 +35,8 @@ static struct staged *lock_staged(CUfunction function)
         pthread_mutex_unlock(&lock);
         return NULL;
     }
+    if (staged->function && staged->function != function)
+        bounds_count(BOUND_STAGED_FUNCTIONS);
     if (staged->function != function || staged->name != name)
         *staged = (struct staged){.function = function, .name = name};
     memmove(recent + 1, recent, at * sizeof(void *));

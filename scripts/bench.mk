@@ -6,9 +6,9 @@ bench: | setup-test setup-clients
 	+@$(MAKE_PARALLEL) -s all bench-programs
 	@BUILD=$(BUILD) TORCH_PYTHON=$(TORCH_PYTHON) $(TOOLS)/python -B -m scripts.bench.main $(PARTS)
 
-bench-programs: $(BUILD)/bench/launches $(BUILD)/bench/libempty.so $(BUILD)/bench/libfree_graphs.so
+bench-programs: $(BUILD)/bench/launches $(BUILD)/bench/day $(BUILD)/bench/libempty.so $(BUILD)/bench/libfree_graphs.so
 
-$(BUILD)/bench/launches: scripts/bench/launches.c | sim
+$(BUILD)/bench/launches $(BUILD)/bench/day: $(BUILD)/bench/%: scripts/bench/%.c | sim
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM)
 

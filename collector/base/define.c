@@ -8,19 +8,28 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "collector/base/bounds.h"
 #include "collector/base/limits.h"
 #include "collector/base/memory.h"
 
-/* Each type has a share of its own, so that a flood of one cannot keep out the others. */
-static const struct share {
+#define TYPES (DEFINE_PLACE + 1)
+
+static const struct room_row {
+    enum format_type type;
     uint32_t count, bytes;
-} shares[] = {
-#define X(constant, number, count, bytes) [number] = {count, bytes},
+    enum bound bound;
+    enum room_rank rank;
+} rooms[ROOM_COUNT] = {
+#define X(constant, number, count, bytes, bound) \
+    [number] = {FORMAT_##constant, count, bytes, BOUND_##bound, RANK_DETAIL},
     FORMAT_DEFINITIONS(X)
 #undef X
-        [DEFINE_PLACE] = {LIMIT_PLACES, 1},
+        [DEFINE_PLACE] = {DEFINE_PLACE, LIMIT_PLACES, ROOM_ANY_BYTES, BOUND_SCALARS, RANK_NAME},
+#define X(constant, type, count, bytes, rank, bound) \
+    [ROOM_##constant] = {FORMAT_##type, count, bytes, BOUND_##bound, RANK_##rank},
+    ROOMS(X)
+#undef X
 };
-#define TYPES (sizeof shares / sizeof *shares)
 
 struct slot {
     _Atomic uint64_t key;
@@ -35,7 +44,10 @@ static _Atomic uintptr_t table;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static size_t keys;
-static _Atomic uint32_t counts[TYPES], bytes[TYPES];
+static _Atomic uint32_t counts[TYPES], file_bytes;
+static struct {
+    _Atomic uint32_t count, bytes;
+} used[ROOM_COUNT];
 static char *pending;
 static size_t pending_size, pending_room;
 static _Atomic bool backlogged;
@@ -95,8 +107,9 @@ static bool make_room_for_key(void)
     return true;
 }
 
-static bool append(enum format_type type, uint32_t number, const struct iovec *parts, int count)
+static bool append(enum room room, uint32_t number, const struct iovec *parts, int count)
 {
+    enum format_type type = rooms[room].type;
     size_t size = 0;
     for (int i = 0; i < count; i++)
         size += parts[i].iov_len;
@@ -104,12 +117,12 @@ static bool append(enum format_type type, uint32_t number, const struct iovec *p
     if (size > FORMAT_MAX_RECORD)
         return false;
     if (pending_size + whole > pending_room) {
-        size_t room = (pending_size + whole) * 3 / 2 + 4096;
-        char *larger = realloc(pending, room);
+        size_t longer = (pending_size + whole) * 3 / 2 + 4096;
+        char *larger = realloc(pending, longer);
         if (!larger)
             return false;
         pending = larger;
-        pending_room = room;
+        pending_room = longer;
     }
     struct format_record *record = memset(pending + pending_size, 0, whole);
     char *at = (char *)(record + 1);
@@ -121,22 +134,61 @@ static bool append(enum format_type type, uint32_t number, const struct iovec *p
     record->head_check = format_head_check(record);
     pending_size += whole;
     backlogged = pending_size > LIMIT_UNWRITTEN_BYTES;
-    bytes[type] += (uint32_t)whole;
+    used[room].bytes += (uint32_t)whole;
+    file_bytes += (uint32_t)whole + (type == FORMAT_SITE ? 2 * sizeof(struct format_totals) : 0);
     return true;
 }
 
-bool define_is_backlogged(void)
+static enum room_rank rank_of(enum room room)
 {
-    return backlogged;
+    switch ((enum format_type)room) {
+    case FORMAT_STRING:
+    case FORMAT_FACT:
+    case FORMAT_NOTICE:
+    case FORMAT_DEVICE:
+    case FORMAT_SIGNATURE:
+    case FORMAT_KERNEL:
+        return RANK_NAME;
+    default:
+        return rooms[room].rank;
+    }
+}
+
+static uint32_t places_left(enum room room)
+{
+    return used[room].bytes < rooms[room].bytes ? rooms[room].count - used[room].count : 0;
+}
+
+/* What keeps `count` more out, if anything does. */
+static enum bound obstacle(enum room room, uint32_t count)
+{
+    static const uint32_t file_limits[] = {LIMIT_DETAIL_BYTES, LIMIT_RESERVE_BYTES, LIMIT_NAME_BYTES};
+    enum room share = (enum room)rooms[room].type;
+    bool goes_on = rooms[room].bound == BOUND_NONE;
+    uint32_t left = places_left(room) + (goes_on ? places_left(share) : 0);
+    if (left < count)
+        return rooms[goes_on ? share : room].bound;
+    if (file_bytes >= file_limits[rank_of(room)])
+        return BOUND_FILE;
+    return backlogged && rank_of(room) == RANK_DETAIL ? BOUND_UNWRITTEN : BOUND_NONE;
+}
+
+bool define_has_room_in(enum room room, uint32_t count)
+{
+    enum bound bound = obstacle(room, count);
+    if (bound)
+        bounds_count(bound);
+    return !bound;
 }
 
 bool define_has_room(enum format_type type)
 {
-    /* Totals need none of these. */
-    if (backlogged &&
-        (type == FORMAT_OPERATOR || type == FORMAT_OUTPUTS || type == FORMAT_RANGE || type == FORMAT_STACK))
-        return false;
-    return counts[type] < shares[type].count && bytes[type] < shares[type].bytes;
+    return define_has_room_in((enum room)type, 1);
+}
+
+unsigned define_percent_used(enum room room)
+{
+    return 100 - places_left(room) * 100 / rooms[room].count;
 }
 
 uint32_t define_count(enum format_type type)
@@ -144,38 +196,68 @@ uint32_t define_count(enum format_type type)
     return counts[type];
 }
 
-uint32_t define_add(enum format_type type, uint64_t key, const struct iovec *parts, int count, bool *added)
+/* Under the lock. */
+static uint32_t add(enum room room, uint64_t key, const struct iovec *parts, int count)
 {
-    int saved = errno;
+    enum format_type type = rooms[room].type;
+    if (!define_has_room_in(room, 1) || !make_room_for_key())
+        return 0;
+    if (!places_left(room))
+        room = (enum room)type;
+    if (type != DEFINE_PLACE && !append(room, counts[type] + 1, parts, count))
+        return 0;
+    used[room].count++;
+    keys++;
+    uint32_t number = ++counts[type];
+    insert(table, typed_key(type, key), number);
+    return number;
+}
+
+uint32_t define_add_in(enum room room, uint64_t key, const struct iovec *parts, int count, bool *added)
+{
     if (added)
         *added = false;
-    if (!define_has_room(type))
-        return define_find(type, key);
+    uint32_t number = define_find(rooms[room].type, key);
+    if (number || !define_has_room_in(room, 1))
+        return number;
+    int saved = errno;
     pthread_mutex_lock(&lock);
-    uint32_t number = define_find(type, key);
-    if (!number && define_has_room(type) && make_room_for_key() &&
-        (type == DEFINE_PLACE || append(type, counts[type] + 1, parts, count))) {
-        number = ++counts[type];
-        keys++;
-        insert(table, typed_key(type, key), number);
+    number = define_find(rooms[room].type, key);
+    if (!number) {
+        number = add(room, key, parts, count);
         if (added)
-            *added = true;
+            *added = number != 0;
     }
     pthread_mutex_unlock(&lock);
     errno = saved;
     return number;
 }
 
+uint32_t define_add(enum format_type type, uint64_t key, const struct iovec *parts, int count, bool *added)
+{
+    return define_add_in((enum room)type, key, parts, count, added);
+}
+
+uint32_t define_body_in(enum room room, const void *body, size_t size)
+{
+    return define_add_in(room, hash_bytes(0, body, size), &(struct iovec){(void *)body, size}, 1, NULL);
+}
+
 uint32_t define_body(enum format_type type, const void *body, size_t size)
 {
-    uint64_t key = hash_bytes(0, body, size);
-    uint32_t number = define_find(type, key);
-    return number ? number : define_add(type, key, &(struct iovec){(void *)body, size}, 1, NULL);
+    return define_body_in((enum room)type, body, size);
+}
+
+enum string_number define_string_in(enum room room, const char *text)
+{
+    if (!text || !*text)
+        return NO_STRING;
+    return define_body_in(room, text, strlen(text));
 }
 
 enum string_number define_string(const char *text)
 {
-    return text && *text ? define_body(FORMAT_STRING, text, strlen(text)) : 0;
+    return define_string_in((enum room)FORMAT_STRING, text);
 }
 
 void define_fact(const char *name, const char *value)

@@ -7,10 +7,7 @@
 #include <stdbool.h>
 #include <sys/uio.h>
 
-#include "common/format.h"
-
-/* A type that is numbered like the others, but never written. */
-#define DEFINE_PLACE FORMAT_AFTER_DEFINITIONS
+#include "collector/base/rooms.h"
 
 /* The number that was defined under this key, or 0. */
 uint32_t define_find(enum format_type type, uint64_t key);
@@ -19,22 +16,29 @@ uint32_t define_find(enum format_type type, uint64_t key);
  * its share of the tables. `added`, if not NULL, tells whether this call defined it. */
 uint32_t define_add(enum format_type type, uint64_t key, const struct iovec *parts, int count, bool *added);
 
-/* define_add() for a body that is its own key. */
+/* The same in a room. A key is found again whichever room it was defined in. */
+uint32_t define_add_in(enum room room, uint64_t key, const struct iovec *parts, int count, bool *added);
+
+/* The same two for a body that is its own key. */
 uint32_t define_body(enum format_type type, const void *body, size_t size);
+uint32_t define_body_in(enum room room, const void *body, size_t size);
 
 /* 0 for NULL, for an empty string, and when there is no room. */
 enum string_number define_string(const char *text);
+enum string_number define_string_in(enum room room, const char *text);
 
 /* One of the facts that common/format.h lists. */
 void define_fact(const char *name, const char *value);
 void define_fact_number(const char *name, uint64_t value);
 
-/* Whether define_add() would still take a new key: spares work whose result would be refused. */
+/* Whether define_add() would still take a new key, or the room that many: spares work whose result would be refused.
+ * A no counts against the bound, as a refusal does. */
 bool define_has_room(enum format_type type);
-uint32_t define_count(enum format_type type);
+bool define_has_room_in(enum room room, uint32_t count);
 
-/* Whether so much waits to be written that only what the totals need should be defined. */
-bool define_is_backlogged(void);
+/* How much of it is used, from 0 to 100. */
+unsigned define_percent_used(enum room room);
+uint32_t define_count(enum format_type type);
 
 /* For the writer: takes the records that are not in the file yet. The caller frees the result. */
 void *define_take(size_t *size);

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 
+#include "collector/base/bounds.h"
 #include "collector/base/define.h"
 #include "collector/base/limits.h"
 #include "collector/base/loader.h"
@@ -28,8 +29,12 @@ void driver_open(void)
 uint8_t driver_current_device(void)
 {
     CUdevice device = 0;
-    if (DRIVER(cuCtxGetDevice, &device) || device < 0 || device >= LIMIT_DEVICES)
+    if (DRIVER(cuCtxGetDevice, &device) || device < 0)
         return FORMAT_NO_DEVICE;
+    if (device >= LIMIT_DEVICES) {
+        bounds_count(BOUND_DEVICES);
+        return FORMAT_NO_DEVICE;
+    }
     return (uint8_t)device;
 }
 

@@ -1,5 +1,6 @@
 #include "collector/launch/arguments.h"
 
+#include "collector/base/votes.h"
 #include "collector/launch/values.h"
 #include "collector/site/operator.h"
 #include "collector/tally/queue.h"
@@ -93,7 +94,9 @@ static size_t kept_size(const struct part *part)
     return part->size < MAX_STRUCT_BYTES ? part->size : MAX_STRUCT_BYTES;
 }
 
-static enum operator_number intern(const struct kernel *kernel, const struct part *parts, int count)
+/* `shape` tells calls apart where they get no number. */
+static enum operator_number intern(enum room room, const struct kernel *kernel, const struct part *parts, int count,
+                                   uint32_t *shape)
 {
     /* A value takes at least 3 words for every 2 that may vary, so all of those that fit here can. */
     uint64_t words[OPERATOR_MAX_VARIABLES * 3 / 2];
@@ -109,12 +112,18 @@ static enum operator_number intern(const struct kernel *kernel, const struct par
             write_word(&values, parts[i].bytes + at, size - at < 8 ? size - at : 8, false);
         values_list_end(&values, list, size < parts[i].size);
     }
-    struct format_operator call = {.signature = kernel->signature};
+    struct format_operator call = {.signature = kernel->signature, .flags = OPERATOR_RAW};
     if (count < 0)
-        call.flags = OPERATOR_NAME_ONLY;
+        call.flags |= OPERATOR_NAME_ONLY;
     else if (values.cut || count < kernel->parameter_count)
-        call.flags = OPERATOR_CUT;
-    return operator_intern(&call, words, (size_t)(values.at - words));
+        call.flags |= OPERATOR_CUT;
+    size_t used = (size_t)(values.at - words);
+    enum operator_number op = operator_intern_in(room, &call, words, used);
+    if (!op)
+        op = operator_intern_in(ROOM_SPARE_OPERATORS, &call, words, used);
+    if (!op)
+        *shape = (uint32_t)hash_bytes(0, words, used * sizeof *words);
+    return op;
 }
 
 /* Each word is mixed on its own, so that the multiplications overlap. Only a thread's cache is keyed by this. */
@@ -148,14 +157,15 @@ static uint64_t key_of(const struct kernel *kernel, void **parameters, void **ex
     return hash_bytes(salt, buffer, size < MAX_BUFFER_BYTES ? size : MAX_BUFFER_BYTES);
 }
 
-static __attribute__((noinline)) enum operator_number describe(const struct kernel *kernel, void **parameters,
-                                                               void **extra)
+static __attribute__((noinline)) void describe(struct raw_call *cached, enum room room, const struct kernel *kernel,
+                                               void **parameters, void **extra)
 {
     struct part parts[MAX_PARTS];
-    return intern(kernel, parts, find_parts(kernel, parameters, extra, parts));
+    cached->op = intern(room, kernel, parts, find_parts(kernel, parameters, extra, parts), &cached->shape);
 }
 
-void arguments_fill(struct format_site *site, const struct kernel *kernel, void **parameters, void **extra)
+void arguments_fill(struct format_site *site, bool in_graph, const struct kernel *kernel, void **parameters,
+                    void **extra)
 {
     if (!kernel->signature)
         return;
@@ -163,10 +173,16 @@ void arguments_fill(struct format_site *site, const struct kernel *kernel, void 
     if (!thread)
         return;
     uint64_t key = key_of(kernel, parameters, extra);
-    __typeof__(&thread->raw_cache[0]) cached = &thread->raw_cache[key % QUEUE_RAW_CACHE];
+    struct raw_call *cached = &thread->raw_cache[key % QUEUE_RAW_CACHE];
     if (cached->key != key) {
         cached->key = key;
-        cached->op = describe(kernel, parameters, extra);
+        describe(cached, operator_room(in_graph), kernel, parameters, extra);
+    }
+    if (!cached->op && !in_graph && votes_cast((uintptr_t)kernel, cached->shape)) {
+        describe(cached, ROOM_HOT_OPERATORS, kernel, parameters, extra);
+        operator_info(cached->op)->hot = cached->op != NO_OPERATOR;
+        /* The caches may hold the same call, at other addresses, as one without a number. */
+        arguments_forget_addresses();
     }
     site->op = cached->op;
     site->flags |= site->op ? SITE_STARTS_CALL : SITE_FOLDED;

@@ -6,7 +6,8 @@
 #include "common/format.h"
 
 /* Fills in the site's operator from a launch's `kernelParams` or `extra`. Its geometry must be set. */
-void arguments_fill(struct format_site *site, const struct kernel *kernel, void **parameters, void **extra);
+void arguments_fill(struct format_site *site, bool in_graph, const struct kernel *kernel, void **parameters,
+                    void **extra);
 
 /* Called when memory is freed, after which an address may lie in another allocation. */
 void arguments_forget_addresses(void);

@@ -3,11 +3,13 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "collector/base/bounds.h"
 #include "collector/base/limits.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
 #include "collector/cuda/describe.h"
 #include "collector/launch/arguments.h"
+#include "collector/launch/credit.h"
 #include "collector/launch/range.h"
 #include "collector/launch/scope.h"
 #include "collector/site/site.h"
@@ -21,9 +23,16 @@ struct remembered {
     struct node_site known;
 };
 
+struct graph {
+    struct remembered *first;
+    uint64_t used_at; /* counts up; 0 unless it has been used, and can give way */
+    bool gave_way;
+};
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct map by_node;
-static struct map by_graph; /* to the head of a list, allocated so that it does not move */
+static struct map by_node, by_graph;
+static uint64_t uses;
+static size_t used_count;
 
 static void unlink_and_free(struct remembered *entry)
 {
@@ -32,30 +41,91 @@ static void unlink_and_free(struct remembered *entry)
     free(entry);
 }
 
-static struct remembered **list_of(CUgraph graph)
+static void forget_nodes(struct graph *graph)
 {
-    struct remembered **list = map_get(&by_graph, (uintptr_t)graph);
-    if (!list && (list = calloc(1, sizeof(void *))) && !map_try_put(&by_graph, (uintptr_t)graph, list)) {
-        free(list);
-        return NULL;
+    for (struct remembered *entry = graph->first, *next = NULL; entry; entry = next) {
+        next = entry->next;
+        free(map_remove(&by_node, (uintptr_t)entry->node));
     }
-    return list;
+    graph->first = NULL;
+    used_count -= graph->used_at != 0;
+    graph->used_at = 0;
+}
+
+/* Many programs keep a graph that they never instantiate again. The one that was used longest ago goes first. */
+static bool make_room(void)
+{
+    while (by_node.count >= LIMIT_GRAPH_NODES && used_count) {
+        struct graph *oldest = NULL;
+        for (size_t i = 0; i < by_graph.capacity; i++) {
+            struct graph *graph = by_graph.entries[i].value;
+            if (graph && graph->used_at && (!oldest || graph->used_at < oldest->used_at))
+                oldest = graph;
+        }
+        if (!oldest)
+            break;
+        forget_nodes(oldest);
+        oldest->gave_way = true;
+    }
+    if (by_node.count >= LIMIT_GRAPH_NODES)
+        bounds_count(BOUND_GRAPH_NODES);
+    return by_node.count < LIMIT_GRAPH_NODES;
+}
+
+static struct graph *graph_for(CUgraph handle)
+{
+    struct graph *graph = map_get(&by_graph, (uintptr_t)handle);
+    if (graph)
+        return graph;
+    graph = calloc(1, sizeof *graph);
+    if (graph && map_try_put(&by_graph, (uintptr_t)handle, graph))
+        return graph;
+    free(graph);
+    return NULL;
+}
+
+/* Under the lock. */
+static void remember(CUgraph handle, CUgraphNode node, const struct node_site *known)
+{
+    struct graph *graph = graph_for(handle);
+    struct remembered *entry = malloc(sizeof *entry);
+    if (!graph || !entry || !map_try_put(&by_node, (uintptr_t)node, entry)) {
+        free(entry);
+        return;
+    }
+    *entry = (struct remembered){node, graph->first, &graph->first, *known};
+    if (graph->first)
+        graph->first->link = &entry->next;
+    graph->first = entry;
 }
 
 void graph_nodes_remember(CUgraph graph, CUgraphNode node, const struct node_site *known)
 {
     pthread_mutex_lock(&lock);
     unlink_and_free(map_remove(&by_node, (uintptr_t)node));
-    struct remembered **list = by_node.count < LIMIT_GRAPH_NODES ? list_of(graph) : NULL;
-    struct remembered *entry = list ? malloc(sizeof *entry) : NULL;
-    if (entry && map_try_put(&by_node, (uintptr_t)node, entry)) {
-        *entry = (struct remembered){node, *list, list, *known};
-        if (*list)
-            (*list)->link = &entry->next;
-        *list = entry;
-    } else {
-        free(entry);
+    if (make_room())
+        remember(graph, node, known);
+    pthread_mutex_unlock(&lock);
+}
+
+void graph_nodes_were_used(CUgraph handle)
+{
+    pthread_mutex_lock(&lock);
+    struct graph *graph = map_get(&by_graph, (uintptr_t)handle);
+    if (graph) {
+        used_count += !graph->used_at;
+        graph->used_at = ++uses;
     }
+    pthread_mutex_unlock(&lock);
+}
+
+/* Giving way is a loss only once the nodes are asked for again. */
+static void count_loss(CUgraph handle)
+{
+    pthread_mutex_lock(&lock);
+    const struct graph *graph = map_get(&by_graph, (uintptr_t)handle);
+    if (graph && graph->gave_way)
+        bounds_count(BOUND_GRAPH_NODES);
     pthread_mutex_unlock(&lock);
 }
 
@@ -76,15 +146,13 @@ void graph_nodes_forget(CUgraphNode node)
     pthread_mutex_unlock(&lock);
 }
 
-void graph_nodes_forget_graph(CUgraph graph)
+void graph_nodes_forget_graph(CUgraph handle)
 {
     pthread_mutex_lock(&lock);
-    struct remembered **list = map_remove(&by_graph, (uintptr_t)graph);
-    for (struct remembered *entry = list ? *list : NULL, *next = NULL; entry; entry = next) {
-        next = entry->next;
-        free(map_remove(&by_node, (uintptr_t)entry->node));
-    }
-    free(list);
+    struct graph *graph = map_remove(&by_graph, (uintptr_t)handle);
+    if (graph)
+        forget_nodes(graph);
+    free(graph);
     pthread_mutex_unlock(&lock);
 }
 
@@ -104,7 +172,7 @@ static const struct kernel *describe_geometry(struct format_site *site, const CU
 struct node_site graph_nodes_of_kernel(const CUDA_KERNEL_NODE_PARAMS *kernel)
 {
     struct node_site known = {0};
-    arguments_fill(&known.site, describe_geometry(&known.site, kernel), kernel->kernelParams, kernel->extra);
+    arguments_fill(&known.site, true, describe_geometry(&known.site, kernel), kernel->kernelParams, kernel->extra);
     return known;
 }
 
@@ -118,7 +186,8 @@ struct node_site graph_nodes_of_copy(const CUDA_MEMCPY3D *copy)
 
 struct node_site graph_nodes_of_memset(uint64_t bytes)
 {
-    return (struct node_site){{.kind = SITE_COPY, .device = driver_current_device(), .what = COPY_MEMSET}, bytes};
+    return (struct node_site){{.kind = SITE_COPY, .device = driver_current_device(), .what = COPY_MEMSET},
+                              .bytes = bytes};
 }
 
 static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
@@ -138,7 +207,9 @@ static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
         enum string_number name = describe_geometry(&now, &kernel)->name;
         bool same = recalled && (!name || name == kernel_name(known.site.what)) &&
                     site_likeness(&known.site, 0) == site_likeness(&now, 0);
-        return same ? known : graph_nodes_of_kernel(&kernel);
+        if (same)
+            return known;
+        return graph_nodes_of_kernel(&kernel);
     case CU_GRAPH_NODE_TYPE_MEMCPY:
         if (recalled && known.site.kind == SITE_COPY && known.site.what != COPY_MEMSET)
             return known;
@@ -162,7 +233,10 @@ static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
 /* The caller frees the result. NULL on failure. */
 static CUgraphNode *list_nodes(CUgraph graph, size_t *count)
 {
-    CUgraphNode *nodes = DRIVER(cuGraphGetNodes, graph, NULL, count) ? NULL : calloc(*count + 1, sizeof(CUgraphNode));
+    count_loss(graph);
+    if (DRIVER(cuGraphGetNodes, graph, NULL, count))
+        return NULL;
+    CUgraphNode *nodes = calloc(*count + 1, sizeof(CUgraphNode));
     if (nodes && *count && DRIVER(cuGraphGetNodes, graph, nodes, count)) {
         free(nodes);
         return NULL;
@@ -182,8 +256,10 @@ static CUgraphNodeType type_of(CUgraphNode node, CUgraph *child)
 // NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING
 static bool walk(CUgraph graph, CUgraphNode top, int depth, graph_nodes_visitor visit, void *context)
 {
+    if (depth >= MAX_NESTING)
+        return false;
     size_t count = 0;
-    CUgraphNode *nodes = depth < MAX_NESTING ? list_nodes(graph, &count) : NULL;
+    CUgraphNode *nodes = list_nodes(graph, &count);
     bool whole = nodes;
     for (size_t i = 0; whole && i < count; i++) {
         CUgraph child = NULL;
@@ -239,9 +315,12 @@ void graph_nodes_added(CUgraph graph, CUgraphNode node, CUgraph child)
         return;
     struct format_site scoped = known.site;
     scoped.flags &= ~(SITE_STARTS_CALL | SITE_FOLDED);
-    if (scope_fill(&scoped))
+    scoped.op = NO_OPERATOR;
+    if (scope_fill(&scoped, true)) {
         known.site = scoped;
+        credit_node(&known.site, &known.size_offset);
+    }
     known.site.range = range_current();
-    site_add_stacks(&known.site);
+    site_add_node_stacks(&known.site);
     graph_nodes_remember(graph, node, &known);
 }

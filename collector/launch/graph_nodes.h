@@ -9,6 +9,7 @@
 struct node_site {
     struct format_site site;
     uint64_t bytes;
+    int64_t size_offset; /* under a size class */
 };
 
 void graph_nodes_remember(CUgraph graph, CUgraphNode node, const struct node_site *known);
@@ -21,6 +22,9 @@ void graph_nodes_cloned(CUgraph clone, CUgraph original);
 /* When a node's parameters change or it is destroyed. Handles are reused, and a stale shape is worse than none. */
 void graph_nodes_forget(CUgraphNode node);
 void graph_nodes_forget_graph(CUgraph graph);
+
+/* After an executable graph has taken its nodes from this one. What is known of them gives way to newer graphs. */
+void graph_nodes_were_used(CUgraph graph);
 
 /* Calls `visit` for each node that does work, in order of creation, with the nodes of child graphs in their place.
  * `top` is the node of `graph` itself that it is, or lies in. False if the driver or memory failed. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "collector/cuda/driver.h"
+#include "collector/launch/credit.h"
 #include "collector/launch/range.h"
 #include "collector/launch/scope.h"
 #include "collector/site/site.h"
@@ -21,12 +22,14 @@ void host_end(uint64_t start, enum string_number name, enum host_weight weight, 
     if (weight != HOST_LIGHT) {
         site.device = driver_current_device();
         site.range = range_current();
-        scope_fill(&site);
+        scope_fill(&site, false);
         stacks = weight == HOST_BLOCKING ? SITE_ALL_STACKS : SITE_FIRST_STACKS;
     }
-    queue_push(thread, &(struct entry){.type = weight == HOST_LIGHT ? ENTRY_COUNTED : ENTRY_HOST,
-                                       .time = start,
-                                       .end = end,
-                                       .site = site_intern(&site, stacks)});
+    struct entry entry = {.type = weight == HOST_LIGHT ? ENTRY_COUNTED : ENTRY_HOST, .time = start, .end = end};
+    if (weight == HOST_LIGHT)
+        entry.site = site_intern(&site, stacks);
+    else
+        entry.site = credit_call(&site, stacks, &entry.size_offset);
+    queue_push(thread, &entry);
     errno = saved;
 }

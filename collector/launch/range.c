@@ -26,6 +26,7 @@ struct open_range {
     uint64_t id; /* 0 for a pushed range */
     const char *domain;
     enum range_number number;
+    enum range_number pattern; /* 0 until it is asked for */
     char name[RANGE_NAME_SIZE];
 };
 
@@ -135,6 +136,7 @@ static enum range_number number_through(uint32_t index)
         struct open_range *range = &mine.open[mine.numbered];
         enum range_number parent = mine.numbered ? range[-1].number : 0;
         range->number = parent;
+        range->pattern = NO_RANGE;
         if (mine.numbered < MAX_PATH)
             range->number = range_names_number(parent, range->domain, range->name);
         if (range->id && range->number != parent && started[range->id % STARTED_SLOTS].id == range->id)
@@ -149,6 +151,19 @@ enum range_number range_current(void)
     if (!mine.count)
         return NO_RANGE;
     return number_through(mine.count - 1);
+}
+
+enum range_number range_pattern(void)
+{
+    enum range_number parent = NO_RANGE;
+    range_current();
+    for (uint32_t i = 0; i < mine.count && i < MAX_PATH; i++) {
+        struct open_range *range = &mine.open[i];
+        if (!range->pattern)
+            range->pattern = range_names_pattern(parent, range->domain, range->name);
+        parent = range->pattern;
+    }
+    return parent;
 }
 
 enum range_number range_opened_since(uint64_t time)

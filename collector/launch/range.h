@@ -9,6 +9,9 @@
 /* The FORMAT_RANGE number of the path of open ranges, or 0. This is on the launch path. */
 enum range_number range_current(void);
 
+/* The same with '#' in place of each number in the names. */
+enum range_number range_pattern(void);
+
 /* The same for only those that were opened at or after `time`, by clock_now(). */
 enum range_number range_opened_since(uint64_t time);
 

@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "collector/base/define.h"
-#include "collector/base/limits.h"
 #include "collector/base/memory.h"
 #include "collector/base/state.h"
 #include "collector/site/operator.h"
@@ -22,8 +21,11 @@ struct frame {
     uint32_t begin;               /* its words run from here to the next frame's, or to the writer's position */
     enum operator_number call;    /* its operator with arguments, once something was launched below it */
     enum operator_number outline; /* the same by name only, for when it is an outer operator */
+    int64_t size_offset;          /* in its size class */
     uint8_t source;
     bool cut, launched;
+    bool coarse; /* its first launch had no exact site, so `call` is what size_class_join() gave */
+    bool shown;  /* `call` has this very call's arguments */
 };
 
 struct scopes {
@@ -41,27 +43,32 @@ static const bool is_framework[] = {
 #undef X
 };
 
-static _Atomic bool has_outputs[LIMIT_OPERATORS + 1];
+static enum signature_number define_signature(const struct scope_signature *signature, struct format_signature *body,
+                                              size_t size)
+{
+    *body = (struct format_signature){signature->source, define_string_in(ROOM_NAMES, signature->name),
+                                      define_string_in(ROOM_NAMES, signature->overload),
+                                      (uint16_t)signature->argument_count, (uint16_t)signature->note_count};
+    for (size_t i = 0; i < signature->argument_count; i++)
+        body->strings[i] = define_string_in(ROOM_NAMES, signature->arguments[i]);
+    for (size_t i = 0; i < 2 * signature->note_count; i++)
+        body->strings[signature->argument_count + i] = define_string(signature->notes[i]);
+    if (!body->name)
+        return NO_SIGNATURE;
+    return define_body(FORMAT_SIGNATURE, body, size);
+}
 
 enum signature_number scope_signature(const struct scope_signature *signature)
 {
     if (signature->argument_count > UINT16_MAX || signature->note_count > UINT16_MAX)
-        return 0;
+        return NO_SIGNATURE;
     int saved = errno;
     size_t count = signature->argument_count + 2 * signature->note_count;
-    size_t size = sizeof(struct format_signature) + count * sizeof(uint32_t);
+    size_t size = sizeof(struct format_signature) + count * sizeof(enum string_number);
     struct format_signature *body = malloc(size);
-    uint32_t number = 0;
-    if (body) {
-        *body = (struct format_signature){signature->source, define_string(signature->name),
-                                          define_string(signature->overload), (uint16_t)signature->argument_count,
-                                          (uint16_t)signature->note_count};
-        for (size_t i = 0; i < count; i++)
-            body->strings[i] =
-                define_string(i < signature->argument_count ? signature->arguments[i]
-                                                            : signature->notes[i - signature->argument_count]);
-        number = body->name ? define_body(FORMAT_SIGNATURE, body, size) : 0;
-    }
+    enum signature_number number = NO_SIGNATURE;
+    if (body)
+        number = define_signature(signature, body, size);
     free(body);
     errno = saved;
     return number;
@@ -83,7 +90,9 @@ static struct scopes *create_scopes(void)
 {
     int saved = errno;
     struct thread *thread = queue_thread();
-    struct scopes *scopes = thread ? memory_map(sizeof *scopes) : NULL;
+    struct scopes *scopes = NULL;
+    if (thread)
+        scopes = memory_map(sizeof *scopes);
     if (scopes) {
         scopes->values.at = scopes->words;
         thread->scopes = scopes;
@@ -117,8 +126,8 @@ struct values *scope_outputs(const void *token)
 {
     struct scopes *scopes = own_scopes();
     const struct frame *frame = scopes && scopes->depth ? &scopes->frames[scopes->depth - 1] : NULL;
-    if (!frame || frame->token != token || !frame->launched || !frame->call ||
-        atomic_load_explicit(&has_outputs[frame->call], memory_order_relaxed))
+    if (!frame || frame->token != token || !frame->launched || !frame->call || !frame->shown ||
+        atomic_load_explicit(&operator_info(frame->call)->has_outputs, memory_order_relaxed))
         return NULL;
     scopes->outputs = (struct values){scopes->output_words, scopes->output_words + MAX_OUTPUT_WORDS, false};
     return &scopes->outputs;
@@ -126,12 +135,14 @@ struct values *scope_outputs(const void *token)
 
 static void define_outputs(struct scopes *scopes)
 {
-    struct format_outputs body = {.op = scopes->frames[scopes->depth - 1].call};
+    const struct frame *frame = &scopes->frames[scopes->depth - 1];
+    struct format_outputs body = {.op = frame->call};
     size_t size = (size_t)(scopes->outputs.at - scopes->output_words) * sizeof(uint64_t);
     struct iovec parts[] = {{&body, sizeof body}, {scopes->output_words, size}};
     if (!scopes->outputs.cut)
-        define_add(FORMAT_OUTPUTS, hash_word(0, body.op), parts, 2, NULL);
-    has_outputs[body.op] = true;
+        define_add_in(frame->coarse ? ROOM_LATE_OUTPUTS : (enum room)FORMAT_OUTPUTS, hash_word(0, body.op), parts, 2,
+                      NULL);
+    operator_info(body.op)->has_outputs = true;
     scopes->outputs.at = NULL;
 }
 
@@ -162,45 +173,131 @@ static enum signature_number signature_of(struct frame *frame)
 /* The operators outside frame `index`, by name only: their arguments would only split the rows of the inner one. */
 static enum operator_number outline_of(struct scopes *scopes, uint32_t index)
 {
-    uint32_t parent = 0;
+    enum operator_number parent = NO_OPERATOR;
     for (struct frame *frame = scopes->frames; frame < scopes->frames + index; frame++) {
         if (!frame->outline && signature_of(frame))
-            frame->outline = operator_intern(
-                &(struct format_operator){.signature = frame->signature, .parent = parent, .flags = OPERATOR_NAME_ONLY},
-                NULL, 0);
+            frame->outline = operator_name_only(frame->signature, parent);
         parent = frame->outline ? frame->outline : parent;
     }
     return parent;
 }
 
-static enum operator_number intern_call(struct scopes *scopes, uint32_t index, uint32_t parent)
+/* Fills in the head of frame `index`'s call, and returns how many words it has. */
+static size_t describe_call(struct scopes *scopes, uint32_t index, enum operator_number parent,
+                            struct format_operator *call)
 {
     struct frame *frame = &scopes->frames[index];
     bool innermost = index + 1 == scopes->depth;
-    const uint64_t *words = scopes->words + frame->begin;
-    const uint64_t *end = innermost ? scopes->values.at : scopes->words + frame[1].begin;
-    struct format_operator call = {.signature = signature_of(frame), .parent = parent};
-    call.flags = (innermost ? scopes->values.cut : frame->cut) ? OPERATOR_CUT : 0;
-    return frame->call = call.signature ? operator_intern(&call, words, (size_t)(end - words)) : 0;
+    bool cut = innermost ? scopes->values.cut : frame->cut;
+    size_t end = innermost ? (size_t)(scopes->values.at - scopes->words) : frame[1].begin;
+    *call =
+        (struct format_operator){.signature = signature_of(frame), .parent = parent, .flags = cut ? OPERATOR_CUT : 0};
+    return end - frame->begin;
 }
 
-bool scope_fill(struct format_site *site)
+static enum operator_number intern_call(struct scopes *scopes, uint32_t index, enum operator_number parent,
+                                        enum room room)
+{
+    struct format_operator call;
+    size_t count = describe_call(scopes, index, parent, &call);
+    if (!call.signature)
+        return NO_OPERATOR;
+    return operator_intern_in(room, &call, scopes->words + scopes->frames[index].begin, count);
+}
+
+/* The frame that launches are credited to. */
+static uint32_t credited(const struct scopes *scopes)
+{
+    uint32_t index = scopes->depth - 1;
+    while (index && !is_framework[scopes->frames[index].source])
+        index--;
+    return index;
+}
+
+/* The library calls below the frame `index`. Each has its arguments if those above have, and there is room. */
+static void fill_library(struct scopes *scopes, uint32_t index, enum room room, struct format_site *site)
+{
+    enum operator_number parent = site->op;
+    bool shown = scopes->frames[index].shown;
+    site->library = NO_OPERATOR;
+    while (parent && ++index < scopes->depth) {
+        struct frame *frame = &scopes->frames[index];
+        if (!frame->call && shown) {
+            frame->call = intern_call(scopes, index, parent, room);
+            frame->shown = frame->call;
+        }
+        if (!frame->call && signature_of(frame))
+            frame->call = operator_name_only(frame->signature, parent);
+        parent = frame->call;
+        site->library = parent ? parent : site->library;
+    }
+}
+
+bool scope_fill(struct format_site *site, bool in_graph)
 {
     struct scopes *scopes = own_scopes();
     if (!scopes || !scopes->depth)
         return false;
-    uint32_t index = scopes->depth - 1;
-    while (index && !is_framework[scopes->frames[index].source])
-        index--;
+    uint32_t index = credited(scopes);
     struct frame *frame = &scopes->frames[index];
-    site->op = frame->call ? frame->call : intern_call(scopes, index, outline_of(scopes, index));
-    if (!site->op)
-        site->flags |= SITE_FOLDED;
+    if (!frame->call && !frame->coarse) {
+        frame->call = intern_call(scopes, index, outline_of(scopes, index), operator_room(in_graph));
+        frame->shown = true;
+    }
     if (site->kind != SITE_CALL && !frame->launched) {
         site->flags |= SITE_STARTS_CALL;
         frame->launched = true;
     }
-    for (uint32_t parent = site->op; parent && ++index < scopes->depth; site->library = parent ? parent : site->library)
-        parent = scopes->frames[index].call ? scopes->frames[index].call : intern_call(scopes, index, parent);
+    if (!frame->call || frame->coarse) {
+        site->flags |= SITE_FOLDED;
+        return true;
+    }
+    site->op = frame->call;
+    if (index + 1 < scopes->depth)
+        fill_library(scopes, index, operator_info(site->op)->hot ? ROOM_HOT_OPERATORS : operator_room(in_graph), site);
+    return true;
+}
+
+static void join_class(struct scopes *scopes, uint32_t index, bool in_graph)
+{
+    struct frame *frame = &scopes->frames[index];
+    struct format_operator call;
+    size_t count = describe_call(scopes, index, outline_of(scopes, index), &call);
+    /* A graph's nodes turn hot with their graph. */
+    struct size_class_member member = size_class_join(&call, scopes->words + frame->begin, count, !in_graph);
+    frame->coarse = true;
+    frame->call = member.op;
+    frame->size_offset = member.size_offset;
+    frame->shown = member.shown;
+    while (++index < scopes->depth)
+        scopes->frames[index].call = NO_OPERATOR;
+}
+
+bool scope_coarsen(struct format_site *site, bool in_graph, struct size_class_member *member)
+{
+    struct scopes *scopes = own_scopes();
+    if (!scopes || !scopes->depth)
+        return false;
+    uint32_t index = credited(scopes);
+    struct frame *frame = &scopes->frames[index];
+    *member = (struct size_class_member){0};
+    if (!signature_of(frame))
+        return true;
+    /* All the work of a call goes to one operator, and its first launch decides which. */
+    bool undecided = (site->flags & SITE_STARTS_CALL) || !frame->call;
+    bool is_hot = frame->call && operator_info(frame->call)->hot;
+    if (site->kind != SITE_CALL && !frame->coarse && undecided && (in_graph || !is_hot))
+        join_class(scopes, index, in_graph);
+    site->flags &= ~SITE_FOLDED;
+    /* The host's time in a driver call is worth no class. */
+    if (site->kind == SITE_CALL || !frame->call) {
+        site->op = operator_name_only(frame->signature, outline_of(scopes, index));
+        site->library = NO_OPERATOR;
+        site->flags |= site->kind == SITE_CALL ? 0 : SITE_FOLDED;
+        return true;
+    }
+    *member = (struct size_class_member){frame->call, frame->size_offset, frame->shown};
+    site->op = frame->call;
+    fill_library(scopes, index, operator_info(site->op)->hot ? ROOM_HOT_OPERATORS : ROOM_CLASS_OPERATORS, site);
     return true;
 }

@@ -4,6 +4,7 @@
 #define KHOOK_COLLECTOR_LAUNCH_SCOPE_H
 
 #include "collector/launch/values.h"
+#include "collector/site/size_class.h"
 #include "common/format.h"
 
 struct scope_signature {
@@ -35,8 +36,12 @@ struct values *scope_outputs(const void *token);
 /* Closes the scope, and any inside it that an exception left open. An unknown token is ignored. */
 void scope_close(const void *token);
 
-/* Fills in a site's `op` and `library`, and SITE_STARTS_CALL if it is GPU work. Returns false when no operator is open.
- */
-bool scope_fill(struct format_site *site);
+/* Fills in a site's exact `op` and `library`, and SITE_STARTS_CALL if it is GPU work; or sets SITE_FOLDED where they
+ * find no room. Returns false when no operator is open. */
+bool scope_fill(struct format_site *site, bool in_graph);
+
+/* For such a site that cannot be exact: gives it the call's size class, or an operator from the reserve, or else the
+ * operator's name alone. Returns false when no operator is open. */
+bool scope_coarsen(struct format_site *site, bool in_graph, struct size_class_member *member);
 
 #endif

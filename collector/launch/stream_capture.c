@@ -5,6 +5,7 @@
 
 #include "collector/base/clock.h"
 #include "collector/base/state.h"
+#include "collector/launch/credit.h"
 #include "collector/launch/graph_nodes.h"
 #include "collector/launch/range.h"
 #include "collector/site/site.h"
@@ -90,6 +91,8 @@ void stream_capture_note_node(CUstream stream, struct format_site *site, uint64_
     pthread_mutex_unlock(&lock);
     /* Ranges that were open before belong to the capture, and would only mislead at a replay. */
     site->range = range_opened_since(began);
-    site_add_stacks(site);
-    graph_nodes_remember(graph, node, &(struct node_site){*site, bytes});
+    struct node_site known = {*site, .bytes = bytes};
+    credit_node(&known.site, &known.size_offset);
+    site_add_node_stacks(&known.site);
+    graph_nodes_remember(graph, node, &known);
 }

@@ -6,6 +6,7 @@
 #include "collector/base/clock.h"
 #include "collector/base/state.h"
 #include "collector/launch/arguments.h"
+#include "collector/launch/credit.h"
 #include "collector/launch/graph_exec.h"
 #include "collector/launch/range.h"
 #include "collector/launch/scope.h"
@@ -56,7 +57,7 @@ static bool ready(struct work *work)
 {
     if (!work->captured) {
         work->site.range = range_current();
-        work->entry.site = site_intern(&work->site, SITE_FIRST_STACKS);
+        work->entry.site = credit_call(&work->site, SITE_FIRST_STACKS, &work->entry.size_offset);
         work->entry.time = clock_now();
         if (timer_includes_gaps(state_timer()))
             work->entry.events = event_pairs_before(work->stream, work->site.device);
@@ -70,15 +71,15 @@ bool work_kernel(struct work *work, CUfunction function, const CUlaunchConfig *c
 {
     const struct kernel *kernel = describe_kernel(&work->site, function, config);
     work->function = kernel->name ? NULL : function;
-    if (!scope_fill(&work->site))
-        arguments_fill(&work->site, kernel, parameters, extra);
+    if (!scope_fill(&work->site, work->captured))
+        arguments_fill(&work->site, work->captured, kernel, parameters, extra);
     return ready(work);
 }
 
 bool work_copy(struct work *work, uint64_t bytes)
 {
     work->entry.bytes = bytes;
-    scope_fill(&work->site);
+    scope_fill(&work->site, work->captured);
     return ready(work);
 }
 
@@ -96,7 +97,7 @@ static void learn_name(struct work *work, const char *name)
     kernel_note_name(work->function, name);
     work->site.what = kernel_find(work->function, work->site.device)->number;
     if (!work->captured)
-        work->entry.site = site_intern(&work->site, SITE_FIRST_STACKS);
+        work->entry.site = credit_call(&work->site, SITE_FIRST_STACKS, &work->entry.size_offset);
     errno = saved;
 }
 
@@ -147,10 +148,10 @@ void work_add_to_batch(const struct work *work, struct copy_end to, struct copy_
 {
     int saved = errno;
     struct format_site site = work->site;
-    site.flags = 0;
+    site.flags &= SITE_FOLDED;
     describe_copy(&site, to, from);
     struct entry entry = {.type = ENTRY_LAUNCH, .time = work->entry.time, .bytes = bytes, .batch = true};
-    entry.site = site_intern(&site, SITE_FIRST_STACKS);
+    entry.site = credit_call(&site, SITE_FIRST_STACKS, &entry.size_offset);
     queue_push(work->thread, &entry);
     errno = saved;
 }

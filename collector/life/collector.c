@@ -21,6 +21,7 @@
 #include "collector/site/site.h"
 #include "collector/site/stack.h"
 #include "collector/tally/busy.h"
+#include "collector/tally/mirrors.h"
 #include "collector/tally/timeline.h"
 #include "collector/tally/totals.h"
 #include "collector/timer/timer.h"
@@ -214,7 +215,7 @@ static bool create_recording(void)
         notice_tell("not recording: the program needs the few descriptors that it may open; raise 'ulimit -n'");
         return false;
     }
-    if (!site_start() || !totals_start() || !busy_start()) {
+    if (!site_start() || !totals_start() || !mirrors_start() || !busy_start()) {
         notice_tell("not recording: out of memory");
         return false;
     }

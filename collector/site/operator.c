@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "collector/base/bounds.h"
 #include "collector/base/define.h"
 #include "collector/base/limits.h"
 
@@ -41,11 +42,15 @@ struct shape {
     } variables[OPERATOR_MAX_VARIABLES];
 };
 
+/* A call that is let in must find room for all its kernels. */
+#define SPARE_SITES 128
+
+static struct operator_info infos[ROOM_ALL_OPERATORS + 2];
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct place *_Atomic places[LIMIT_PLACES + 1];
 static size_t place_bytes;
 static struct bounds all_bounds[LIMIT_VARIES];
-static _Atomic uint32_t bounds_count;
+static _Atomic uint32_t varying_count;
 
 static void take_apart(uint64_t seed, const uint64_t *words, size_t count, struct shape *shape)
 {
@@ -102,9 +107,11 @@ static uint64_t varied_key(struct place *place, const struct shape *shape, const
 static void let_vary(struct place *place, const struct shape *shape, uint32_t index)
 {
     struct variable *variable = &place->variables[index];
-    if (bounds_count == LIMIT_VARIES)
+    if (varying_count == LIMIT_VARIES) {
+        bounds_count(BOUND_SCALARS);
         return;
-    struct bounds *bounds = &all_bounds[bounds_count];
+    }
+    struct bounds *bounds = &all_bounds[varying_count];
     bounds->place = place->number;
     bounds->word = shape->variables[index].word;
     bounds->is_float = shape->variables[index].is_float;
@@ -115,7 +122,7 @@ static void let_vary(struct place *place, const struct shape *shape, uint32_t in
     place_bytes -= variable->other_count * sizeof *variable->others;
     variable->others = NULL;
     variable->other_count = 0;
-    variable->bounds = ++bounds_count;
+    variable->bounds = ++varying_count;
 }
 
 /* Returns false when the value is one too many. */
@@ -155,9 +162,15 @@ static void observe(struct place *place, const struct shape *shape, const uint64
 
 static struct place *create_place(const struct shape *shape, const uint64_t *words)
 {
+    if (place_bytes >= LIMIT_PLACE_BYTES) {
+        bounds_count(BOUND_SCALARS);
+        return NULL;
+    }
+    uint32_t number = define_add(DEFINE_PLACE, shape->key, NULL, 0, NULL);
+    if (!number)
+        return NULL;
     size_t size = sizeof(struct place) + shape->count * sizeof(struct variable);
-    uint32_t number = place_bytes < LIMIT_PLACE_BYTES ? define_add(DEFINE_PLACE, shape->key, NULL, 0, NULL) : 0;
-    struct place *place = number ? calloc(1, size) : NULL;
+    struct place *place = calloc(1, size);
     if (!place)
         return NULL;
     place_bytes += size + 16;
@@ -168,44 +181,107 @@ static struct place *create_place(const struct shape *shape, const uint64_t *wor
     return place;
 }
 
-static uint32_t intern_new(const struct format_operator *given, const uint64_t *words, size_t count, uint64_t seed,
-                           uint64_t key)
+/* Under the lock. */
+static enum operator_number add(enum room room, uint64_t key, const struct format_operator *call, const uint64_t *words,
+                                size_t count)
 {
-    struct shape shape;
-    take_apart(seed, words, count, &shape);
-    struct place *place = shape.count ? places[define_find(DEFINE_PLACE, shape.key)] : NULL;
-    uint64_t varied = place ? varied_key(place, &shape, words) : 0;
-    uint32_t number = varied ? define_find(FORMAT_OPERATOR, varied) : 0;
-    if (number || !define_has_room(FORMAT_OPERATOR))
-        return number;
+    /* Before the definition, since other threads use a number as soon as they can find it. */
+    struct operator_info *info = &infos[define_count(FORMAT_OPERATOR) + 1];
+    info->signature = call->signature;
+    info->parent = call->parent;
+    info->flags = (uint8_t)call->flags;
+    struct iovec parts[] = {{(void *)call, sizeof *call}, {(void *)words, count * sizeof *words}};
+    return define_add_in(room, key, parts, 2, NULL);
+}
+
+enum operator_number operator_define(enum room room, uint64_t key, const struct format_operator *call,
+                                     const uint64_t *words, size_t count)
+{
     pthread_mutex_lock(&lock);
-    if (shape.count && !(place = places[define_find(DEFINE_PLACE, shape.key)]))
-        place = create_place(&shape, words);
-    if (place) {
-        observe(place, &shape, words);
-        varied = varied_key(place, &shape, words);
-    }
-    struct format_operator call = *given;
-    call.place = place ? place->number : 0;
-    struct iovec parts[] = {{&call, sizeof call}, {(void *)words, count * sizeof *words}};
-    number = define_add(FORMAT_OPERATOR, varied ? varied : key, parts, 2, NULL);
+    enum operator_number number = add(room, key, call, words, count);
     pthread_mutex_unlock(&lock);
     return number;
 }
 
-enum operator_number operator_intern(const struct format_operator *call, const uint64_t *words, size_t count)
+static struct place *find_place(const struct shape *shape)
+{
+    return shape->count ? places[define_find(DEFINE_PLACE, shape->key)] : NULL;
+}
+
+static enum operator_number find_varied(const struct shape *shape, const uint64_t *words)
+{
+    struct place *place = find_place(shape);
+    if (!place)
+        return NO_OPERATOR;
+    uint64_t varied = varied_key(place, shape, words);
+    return varied ? define_find(FORMAT_OPERATOR, varied) : 0;
+}
+
+static bool sites_have_room(enum room room)
+{
+    if (room == ROOM_EAGER_OPERATORS)
+        return define_has_room_in(ROOM_EAGER_SITES, SPARE_SITES);
+    return room != ROOM_GRAPH_OPERATORS || define_has_room_in(ROOM_GRAPH_SITES, SPARE_SITES);
+}
+
+/* For a call whose exact key is not known. */
+static __attribute__((noinline)) enum operator_number intern_new(enum room room, const struct format_operator *given,
+                                                                 const uint64_t *words, size_t count, uint64_t seed,
+                                                                 uint64_t key)
+{
+    struct shape shape;
+    take_apart(seed, words, count, &shape);
+    enum operator_number number = find_varied(&shape, words);
+    if (number || !define_has_room_in(room, 1) || !sites_have_room(room))
+        return number;
+    pthread_mutex_lock(&lock);
+    struct format_operator call = *given;
+    struct place *place = find_place(&shape);
+    if (!place && shape.count)
+        place = create_place(&shape, words);
+    uint64_t varied = 0;
+    if (place) {
+        observe(place, &shape, words);
+        varied = varied_key(place, &shape, words);
+    }
+    call.place = place ? place->number : 0;
+    number = add(room, varied ? varied : key, &call, words, count);
+    pthread_mutex_unlock(&lock);
+    return number;
+}
+
+enum operator_number operator_intern_in(enum room room, const struct format_operator *call, const uint64_t *words,
+                                        size_t count)
 {
     uint64_t seed = hash_word(hash_word(call->flags, (uint64_t)call->signature << 32 | call->parent), count);
     uint64_t key = seed;
     for (size_t i = 0; i < count; i++)
         key = hash_word(key, words[i]);
-    uint32_t number = define_find(FORMAT_OPERATOR, key);
-    return number ? number : intern_new(call, words, count, seed, key);
+    enum operator_number number = define_find(FORMAT_OPERATOR, key);
+    if (number)
+        return number;
+    return intern_new(room, call, words, count, seed, key);
+}
+
+enum operator_number operator_intern(const struct format_operator *call, const uint64_t *words, size_t count)
+{
+    return operator_intern_in(ROOM_EAGER_OPERATORS, call, words, count);
+}
+
+enum operator_number operator_name_only(enum signature_number signature, enum operator_number parent)
+{
+    struct format_operator call = {.signature = signature, .parent = parent, .flags = OPERATOR_NAME_ONLY};
+    return operator_intern_in(ROOM_NAMED_OPERATORS, &call, NULL, 0);
+}
+
+struct operator_info *operator_info(enum operator_number number)
+{
+    return &infos[number];
 }
 
 bool operator_varies(uint32_t index, struct format_varies *varies)
 {
-    if (index >= bounds_count)
+    if (index >= varying_count)
         return false;
     struct bounds *bounds = &all_bounds[index];
     *varies = (struct format_varies){bounds->place, bounds->word, bounds->first, bounds->low, bounds->high};

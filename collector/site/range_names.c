@@ -2,15 +2,16 @@
 
 #include <stdatomic.h>
 
+#include "collector/base/bounds.h"
 #include "collector/base/define.h"
-#include "collector/base/limits.h"
+#include "collector/base/votes.h"
 
 enum {
     EXACT_PER_PARENT = 4096,
     PATTERNS_PER_PARENT = 1024,
-    /* Numbered requests, each around a whole model, reach this without crowding any parent. Each path takes at least
-     * two sites, and those for ranges must not run out before the patterns have theirs. */
-    EXACT_IN_ALL = LIMIT_SITES_OF_RANGES * 3 / 8,
+    /* Numbered requests, each around a whole model, reach this without crowding any parent. Names that other paths
+     * have get twice as many, and the rest of the ranges' share is for the patterns. */
+    EXACT_IN_ALL = FORMAT_MOST_RANGE * 3 / 8,
     PARENT_SLOTS = 1 << 18,
     NAME_SLOTS = 1 << 18,
     NAME_TRIES = 8,
@@ -70,18 +71,27 @@ static void drop_numbers(const char *name, char *pattern)
     *pattern = 0;
 }
 
-/* Defines the path only if `may_add`. */
+enum admission { ONLY_FIND, ADD, ADD_HOT };
+
 static enum range_number find_path(enum range_number parent, const char *domain, const char *name, uint64_t hash,
-                                   bool may_add)
+                                   enum admission admission)
 {
     uint64_t key = hash_word(hash, parent);
     enum range_number number = define_find(FORMAT_RANGE, key);
-    if (number || !may_add || !define_has_room(FORMAT_RANGE))
+    if (number || admission == ONLY_FIND || (admission == ADD && !define_has_room(FORMAT_RANGE)))
         return number;
 
     struct format_range range = {.parent = parent, .name = define_string(name), .domain = define_string(domain)};
+    struct iovec body = {&range, sizeof range};
     bool added = false;
-    number = define_add(FORMAT_RANGE, key, &(struct iovec){&range, sizeof range}, 1, &added);
+    if (admission == ADD_HOT && !range.name)
+        range.name = define_string_in(ROOM_HOT_NAMES, name);
+    if (!range.name)
+        return NO_RANGE;
+    if (admission == ADD_HOT)
+        number = define_add_in(ROOM_HOT_RANGES, key, &body, 1, &added);
+    else
+        number = define_add(FORMAT_RANGE, key, &body, 1, &added);
     if (added) {
         children[parent % PARENT_SLOTS]++;
         defined_count++;
@@ -90,23 +100,37 @@ static enum range_number find_path(enum range_number parent, const char *domain,
     return number;
 }
 
+enum range_number range_names_pattern(enum range_number parent, const char *domain, const char *name)
+{
+    char pattern[RANGE_NAME_SIZE];
+    drop_numbers(name, pattern);
+    uint64_t hash = name_hash(domain, pattern);
+    bool may_add = children[parent % PARENT_SLOTS] < EXACT_PER_PARENT + PATTERNS_PER_PARENT;
+    enum range_number number = find_path(parent, domain, pattern, hash, may_add ? ADD : ONLY_FIND);
+    if (!number && votes_cast(~(uint64_t)parent, hash))
+        number = find_path(parent, domain, pattern, hash, ADD_HOT);
+    if (!number)
+        number = find_path(parent, NULL, OTHERS, name_hash(NULL, OTHERS), ADD);
+    return number ? number : parent;
+}
+
 enum range_number range_names_number(enum range_number parent, const char *domain, const char *name)
 {
     uint64_t hash = name_hash(domain, name);
-    enum range_number number = find_path(parent, domain, name, hash, false);
+    enum range_number number = find_path(parent, domain, name, hash, ONLY_FIND);
     if (number)
         return number;
 
-    unsigned siblings = children[parent % PARENT_SLOTS];
-    if (siblings < EXACT_PER_PARENT && (defined_count < EXACT_IN_ALL || name_seen(hash, false)))
-        number = find_path(parent, domain, name, hash, true);
-    if (!number) {
-        char pattern[RANGE_NAME_SIZE];
-        drop_numbers(name, pattern);
-        bool may_add = siblings < EXACT_PER_PARENT + PATTERNS_PER_PARENT;
-        number = find_path(parent, domain, pattern, name_hash(domain, pattern), may_add);
-    }
-    if (!number)
-        number = find_path(parent, NULL, OTHERS, name_hash(NULL, OTHERS), true);
-    return number ? number : parent;
+    bool has_room = defined_count < EXACT_IN_ALL || (defined_count < 2 * EXACT_IN_ALL && name_seen(hash, false));
+    if (children[parent % PARENT_SLOTS] < EXACT_PER_PARENT && has_room)
+        number = find_path(parent, domain, name, hash, ADD);
+    if (!number && votes_cast(hash_word(FORMAT_RANGE, parent), hash))
+        number = find_path(parent, domain, name, hash, ADD_HOT);
+    if (number)
+        return number;
+    number = range_names_pattern(parent, domain, name);
+    /* A name without numbers is its own pattern, and has lost nothing. */
+    if (number != find_path(parent, domain, name, hash, ONLY_FIND))
+        bounds_count(BOUND_RANGE_NAMES);
+    return number;
 }

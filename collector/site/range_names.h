@@ -14,4 +14,7 @@
  * RANGE_NAME_SIZE bytes. */
 enum range_number range_names_number(enum range_number parent, const char *domain, const char *name);
 
+/* The same for the name with '#' in place of each number. */
+enum range_number range_names_pattern(enum range_number parent, const char *domain, const char *name);
+
 #endif

@@ -3,15 +3,25 @@
 #include <pthread.h>
 
 #include "collector/base/define.h"
-#include "collector/base/limits.h"
 #include "collector/base/memory.h"
 #include "collector/base/state.h"
 #include "collector/cuda/driver.h"
+#include "collector/site/operator.h"
 #include "collector/site/stack.h"
+
+#define NODE_STACK_SLOTS 8192
+#define HOT_SITES_OF_OPERATOR 64
+/* The second half of a room for coarse sites is kept for the general ones. */
+#define COARSE_PERCENT 50
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct site_info *infos;
 static enum site_number last_resorts[SITE_RANGE + 1];
+
+static struct node_stacks {
+    uint64_t key;
+    enum stack_number native, python;
+} node_stacks[NODE_STACK_SLOTS];
 
 static uint64_t key_of(const struct format_site *site)
 {
@@ -26,77 +36,219 @@ static uint64_t key_of(const struct format_site *site)
     return hash_word(even, odd * 3);
 }
 
-static enum site_number add(uint64_t key, const struct format_site *site)
+static enum site_number add(enum room room, uint64_t key, const struct format_site *site)
 {
+    driver_define_device(site->device);
     pthread_mutex_lock(&lock);
     /* Before the definition, since other threads use a number as soon as they can find it. */
     infos[define_count(FORMAT_SITE) + 1] =
         (struct site_info){site->what, site->graph, site->flags, site->kind, site->device};
-    enum site_number number = define_add(FORMAT_SITE, key, &(struct iovec){(void *)site, sizeof *site}, 1, NULL);
+    enum site_number number = define_add_in(room, key, &(struct iovec){(void *)site, sizeof *site}, 1, NULL);
     pthread_mutex_unlock(&lock);
     return number;
 }
 
 bool site_start(void)
 {
-    infos = memory_map((LIMIT_SITES + 2) * sizeof *infos);
+    infos = memory_map((ROOM_ALL_SITES + 2) * sizeof *infos);
     for (uint8_t kind = SITE_KERNEL; infos && kind <= SITE_RANGE; kind++) {
         struct format_site site = {.kind = kind, .device = FORMAT_NO_DEVICE, .flags = SITE_FOLDED};
-        last_resorts[kind] = add(key_of(&site), &site);
+        last_resorts[kind] = add(ROOM_KERNEL_SITES, key_of(&site), &site);
         if (!last_resorts[kind])
             return false;
     }
     return infos;
 }
 
-static enum site_number fold(const struct format_site *site)
-{
-    struct format_site folded = {.kind = site->kind, .device = site->device, .what = site->what};
-    folded.flags = SITE_FOLDED | (site->flags & ~(SITE_STARTS_CALL | SITE_COOPERATIVE | SITE_DEPENDENT));
-    folded.graph = site->kind == SITE_GRAPH ? site->graph : 0;
-    uint64_t key = key_of(&folded);
-    enum site_number number = define_find(FORMAT_SITE, key);
-    if (!number && define_has_room(FORMAT_SITE))
-        number = add(key, &folded);
-    return number ? number : last_resorts[site->kind];
-}
-
-void site_add_stacks(struct format_site *site)
+static void add_stacks(struct format_site *site)
 {
     if (state_settings()->stacks == STACKS_OFF)
         return;
     uint32_t (*python)(void) = stack_python;
     site->native_stack = stack_native();
-    site->python_stack = python ? python() : 0;
+    if (python)
+        site->python_stack = python();
 }
 
-static enum site_number intern_new(struct format_site site, uint64_t key, bool add_stacks)
+static bool stacks_are_in_key(enum site_stacks stacks)
 {
-    uint32_t limit = site.graph                ? LIMIT_SITES_UNFOLDED
-                     : site.kind == SITE_RANGE ? LIMIT_SITES_OF_RANGES
-                                               : LIMIT_SITES_EAGER;
-    enum site_number number = 0;
-    driver_define_device(site.device);
-    if (!(site.flags & SITE_FOLDED) && define_count(FORMAT_SITE) < limit && (site.graph || !define_is_backlogged())) {
-        if (add_stacks)
-            site_add_stacks(&site);
-        number = add(key, &site);
+    return stacks == SITE_ALL_STACKS || state_settings()->stacks == STACKS_ALL;
+}
+
+static void forget_stacks(struct format_site *site)
+{
+    site->native_stack = site->python_stack = NO_STACK;
+}
+
+static uint64_t key_for(const struct format_site *site, enum site_stacks stacks)
+{
+    if ((!site->native_stack && !site->python_stack) || stacks_are_in_key(stacks))
+        return key_of(site);
+    struct format_site without_stacks = *site;
+    forget_stacks(&without_stacks);
+    return key_of(&without_stacks);
+}
+
+uint64_t site_key(const struct format_site *site)
+{
+    return key_for(site, SITE_NO_STACKS);
+}
+
+void site_add_node_stacks(struct format_site *site)
+{
+    if (state_settings()->stacks != STACKS_FIRST) {
+        add_stacks(site);
+        return;
     }
-    return number ? number : fold(&site);
+    uint64_t key = site_key(site);
+    struct node_stacks *slot = &node_stacks[key % NODE_STACK_SLOTS];
+    pthread_mutex_lock(&lock);
+    struct node_stacks known = *slot;
+    pthread_mutex_unlock(&lock);
+    if (known.key == key) {
+        site->native_stack = known.native;
+        site->python_stack = known.python;
+        return;
+    }
+    add_stacks(site);
+    pthread_mutex_lock(&lock);
+    *slot = (struct node_stacks){key, site->native_stack, site->python_stack};
+    pthread_mutex_unlock(&lock);
 }
 
-enum site_number site_intern(const struct format_site *site, enum site_stacks stacks)
+enum graph_number site_shared_graph(void)
 {
-    struct format_site with_stacks;
-    if (stacks == SITE_ALL_STACKS || (stacks == SITE_FIRST_STACKS && state_settings()->stacks == STACKS_ALL)) {
-        with_stacks = *site;
-        site_add_stacks(&with_stacks);
-        site = &with_stacks;
+    return define_body_in(ROOM_SHARED_GRAPH, &(struct format_graph){.shared = 1}, sizeof(struct format_graph));
+}
+
+static __attribute__((noinline)) enum site_number add_new(enum room room, uint64_t key, const struct format_site *given,
+                                                          enum site_stacks stacks)
+{
+    if (!define_has_room_in(room, 1))
+        return NO_SITE;
+    struct format_site site = *given;
+    if (stacks == SITE_FIRST_STACKS && !stacks_are_in_key(stacks))
+        add_stacks(&site);
+    return add(room, key, &site);
+}
+
+static enum site_number intern(enum room room, uint64_t key, const struct format_site *site, enum site_stacks stacks)
+{
+    enum site_number number = define_find(FORMAT_SITE, key);
+    if (number)
+        return number;
+    return add_new(room, key, site, stacks);
+}
+
+enum site_number site_hot(const struct format_site *site, enum site_stacks stacks)
+{
+    if (site->flags & SITE_FOLDED)
+        return NO_SITE;
+    return intern(site->graph ? ROOM_HOT_GRAPH_SITES : ROOM_HOT_SITES, key_for(site, stacks), site, stacks);
+}
+
+static __attribute__((noinline)) enum site_number add_exact(uint64_t key, const struct format_site *site,
+                                                            enum site_stacks stacks)
+{
+    if (site->kind == SITE_RANGE)
+        return add_new(ROOM_RANGE_SITES, key, site, stacks);
+    if (site->graph)
+        return add_new(ROOM_GRAPH_SITES, key, site, stacks);
+    enum site_number number = add_new(ROOM_EAGER_SITES, key, site, stacks);
+    struct operator_info *op = operator_info(site->op);
+    /* Ever new ranges around one hot operator must not use up the reserve. */
+    if (number || !op->hot || op->hot_sites >= HOT_SITES_OF_OPERATOR)
+        return number;
+    op->hot_sites++;
+    return add_new(ROOM_HOT_SITES, key, site, stacks);
+}
+
+enum site_number site_exact(struct format_site *site, enum site_stacks stacks)
+{
+    if (stacks != SITE_NO_STACKS && stacks_are_in_key(stacks))
+        add_stacks(site);
+    if (site->flags & SITE_FOLDED)
+        return NO_SITE;
+    uint64_t key = key_for(site, stacks);
+    enum site_number number = define_find(FORMAT_SITE, key);
+    if (number)
+        return number;
+    return add_exact(key, site, stacks);
+}
+
+static enum room coarse_room(const struct format_site *site)
+{
+    return site->graph ? ROOM_GRAPH_CLASS_SITES : ROOM_CLASS_SITES;
+}
+
+/* The library's calls below a size class have arguments only under the call that it shows. */
+static uint64_t coarse_key(struct format_site site, enum site_stacks stacks)
+{
+    site_forget_grid(&site);
+    site.library = (uint32_t)operator_info(site.library)->signature;
+    return key_for(&site, stacks);
+}
+
+enum site_number site_coarse(const struct format_site *given, enum site_stacks stacks)
+{
+    if (given->flags & SITE_FOLDED)
+        return NO_SITE;
+    struct format_site site = *given;
+    site.flags |= SITE_ANY_GRID;
+    uint64_t key = coarse_key(site, stacks);
+    if (define_percent_used(coarse_room(&site)) >= COARSE_PERCENT)
+        return define_find(FORMAT_SITE, key);
+    return intern(coarse_room(&site), key, &site, stacks);
+}
+
+static enum site_number fold(const struct format_site *site)
+{
+    struct format_site folded = {.kind = site->kind, .device = site->device, .what = site->what, .graph = site->graph};
+    folded.flags = SITE_FOLDED | (site->flags & ~(SITE_COOPERATIVE | SITE_DEPENDENT | SITE_ANY_GRID));
+    const struct operator_info *op = operator_info(site->op);
+    if (site->op && !(op->flags & OPERATOR_RAW))
+        folded.op = operator_name_only(op->signature, op->parent);
+    enum site_number number = NO_SITE;
+    if (folded.op)
+        number = intern(ROOM_OPERATOR_SITES, key_of(&folded), &folded, SITE_NO_STACKS);
+    if (number)
+        return number;
+    folded.op = NO_OPERATOR;
+    folded.flags &= ~SITE_STARTS_CALL;
+    number = intern(ROOM_KERNEL_SITES, key_of(&folded), &folded, SITE_NO_STACKS);
+    return number ? number : last_resorts[site->kind];
+}
+
+enum site_number site_general(const struct format_site *given, enum site_stacks stacks)
+{
+    struct format_site site = *given;
+    if (site.graph && site.kind != SITE_GRAPH)
+        site.graph = site_shared_graph();
+    if (stacks_are_in_key(stacks)) {
+        forget_stacks(&site);
         stacks = SITE_NO_STACKS;
     }
-    uint64_t key = key_of(site);
-    enum site_number number = define_find(FORMAT_SITE, key);
-    return number ? number : intern_new(*site, key, stacks == SITE_FIRST_STACKS);
+    site.flags |= SITE_ANY_GRID;
+    enum site_number number = NO_SITE;
+    if (!(site.flags & SITE_FOLDED))
+        number = intern(coarse_room(&site), coarse_key(site, stacks), &site, stacks);
+    if (number)
+        return number;
+    return fold(&site);
+}
+
+enum site_number site_intern(const struct format_site *given, enum site_stacks stacks)
+{
+    struct format_site site = *given;
+    enum site_number number = site_exact(&site, stacks);
+    if (number)
+        return number;
+    site_forget_grid(&site);
+    number = site_coarse(&site, stacks);
+    if (number)
+        return number;
+    site.range = NO_RANGE;
+    return site_general(&site, stacks);
 }
 
 const struct site_info *site_info(enum site_number number)

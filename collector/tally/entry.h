@@ -22,6 +22,7 @@ struct entry {
         uint64_t bytes; /* of a launch */
         uint64_t end;   /* on the host */
     };
+    int64_t size_offset; /* of a launch under a size class */
     struct event_pair *events;
     enum site_number site;
     uint32_t correlation;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collector/base/bounds.h"
 #include "collector/base/clock.h"
 #include "collector/base/limits.h"
 #include "collector/tally/late.h"
@@ -130,8 +131,10 @@ struct event_pair *event_pairs_before(CUstream stream, uint8_t device)
     if (!pool)
         return NULL;
     struct event_pair *pair = take(pool);
-    if (!pair)
+    if (!pair) {
+        bounds_count(BOUND_EVENT_PAIRS);
         return NULL;
+    }
     DRIVER(cuStreamGetId, stream, &stream_id);
     pair->execution.stream = (uint32_t)stream_id;
     /* Recording fails, and does no harm, on a stream of another context. */

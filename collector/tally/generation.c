@@ -1,6 +1,7 @@
 #include "collector/tally/generation.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "collector/base/limits.h"
 #include "collector/tally/tally.h"
@@ -12,29 +13,87 @@ static uint32_t last_number;
 static struct generation *oldest_retired, **retired_end = &oldest_retired;
 static size_t retired_bytes;
 
-static int by_key(const void *left, const void *right)
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+static uint64_t row_key(const struct generation_node *node)
 {
-    const struct generation_node *a = left, *b = right;
-    return (a->key > b->key) - (a->key < b->key);
+    return generation_key_is_number(node->key) ? 0 : node->key;
 }
 
-void generation_sort(struct generation *generation)
+static int by_key(const void *left, const void *right)
 {
-    qsort(generation->nodes, generation->count, sizeof *generation->nodes, by_key);
+    return COMPARE(row_key(left), row_key(right));
+}
+
+static int by_row(const void *left, const void *right)
+{
+    const struct generation_node *a = left, *b = right;
+    int order = by_key(a, b);
+    return order ? order : memcmp(&a->bytes, &b->bytes, sizeof *a - offsetof(struct generation_node, bytes));
+}
+
+void generation_sort(struct generation_node *nodes, uint32_t count)
+{
+    qsort(nodes, count, sizeof *nodes, by_row);
+}
+
+size_t generation_size(const struct generation *generation)
+{
+    return sizeof *generation + generation->row_count * sizeof *generation->rows +
+           generation->number_count * sizeof *generation->row_of_number;
+}
+
+/* All of a generation but its arrays. */
+static struct generation measure(const struct generation_node *nodes, uint32_t count)
+{
+    struct generation head = {.count = count, .first_number = UINT32_MAX};
+    uint64_t end = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        head.row_count += !i || by_row(&nodes[i - 1], &nodes[i]);
+        if (!generation_key_is_number(nodes[i].key))
+            continue;
+        head.first_number = nodes[i].key < head.first_number ? (uint32_t)nodes[i].key : head.first_number;
+        end = nodes[i].key >= end ? nodes[i].key + 1 : end;
+    }
+    head.number_count = end ? (uint32_t)(end - head.first_number) : 0;
+    return head;
+}
+
+struct generation *generation_create(struct generation_node *nodes, uint32_t count)
+{
+    generation_sort(nodes, count);
+    struct generation head = measure(nodes, count);
+    struct generation *generation = calloc(1, generation_size(&head));
+    if (!generation)
+        return NULL;
+    *generation = head;
+    generation->row_of_number = (uint32_t *)(generation->rows + head.row_count);
+    for (uint32_t i = 0, rows = 0; i < count; i++) {
+        rows += !i || by_row(&nodes[i - 1], &nodes[i]);
+        struct generation_row *row = &generation->rows[rows - 1];
+        row->node = nodes[i];
+        row->node.key = row_key(&nodes[i]);
+        row->count++;
+        if (generation_key_is_number(nodes[i].key))
+            generation->row_of_number[nodes[i].key - head.first_number] = rows;
+    }
+    return generation;
 }
 
 const struct generation_node *generation_node(const struct generation *generation, uint64_t key)
 {
-    if (key < generation->count && generation->nodes[key].key == key)
-        return &generation->nodes[key];
-    return bsearch(&(struct generation_node){.key = key}, generation->nodes, generation->count,
-                   sizeof *generation->nodes, by_key);
+    if (!generation_key_is_number(key))
+        return bsearch(&(struct generation_node){.key = key}, generation->rows, generation->row_count,
+                       sizeof *generation->rows, by_key);
+    uint64_t index = key - generation->first_number;
+    uint32_t row = index < generation->number_count ? generation->row_of_number[index] : 0;
+    return row ? &generation->rows[row - 1].node : NULL;
 }
 
 bool generation_has_alike(const struct generation *generation, uint32_t likeness)
 {
-    for (uint32_t i = 0; i < generation->count; i++)
-        if (generation->nodes[i].likeness == likeness)
+    for (uint32_t i = 0; i < generation->row_count; i++)
+        if (generation->rows[i].node.likeness == likeness)
             return true;
     return false;
 }
@@ -45,7 +104,9 @@ enum generation_number generation_publish(struct generation *generation)
     do
         generation->number = ++last_number;
     while (!last_number || generation_find(last_number));
-    enum generation_number number = map_try_put(&generations, last_number, generation) ? last_number : 0;
+    enum generation_number number = NO_GENERATION;
+    if (map_try_put(&generations, last_number, generation))
+        number = last_number;
     tally_unlock();
     if (!number)
         free(generation);
@@ -60,10 +121,13 @@ struct generation *generation_find(enum generation_number number)
 
 static void count_launches(struct generation *generation)
 {
-    for (uint32_t i = 0; generation->launches && i < generation->count; i++) {
-        struct format_totals *totals = totals_edit(generation->nodes[i].site);
-        totals->launched += (uint64_t)generation->launches;
-        totals->amount += (uint64_t)generation->launches * generation->nodes[i].bytes;
+    for (uint32_t i = 0; generation->launches && i < generation->row_count; i++) {
+        const struct generation_row *row = &generation->rows[i];
+        int64_t launches = generation->launches * row->count;
+        struct format_totals *totals = totals_edit(row->node.site);
+        totals->launched += (uint64_t)launches;
+        totals->amount += (uint64_t)launches * row->node.bytes;
+        totals->size_offset += launches * row->node.size_offset;
     }
     generation->launches = 0;
 }
@@ -78,7 +142,7 @@ void generation_count_launches(void)
 
 static size_t size_of(const struct generation *generation)
 {
-    return 64 + sizeof *generation + generation->count * sizeof *generation->nodes;
+    return 64 + generation_size(generation);
 }
 
 void generation_retire(enum generation_number number)

@@ -23,17 +23,33 @@ static inline bool generation_key_is_number(uint64_t key)
 struct generation_node {
     uint64_t key; /* the low half of its id in CUPTI's records, or a generation_likeness_key() */
     uint64_t bytes;
+    int64_t size_offset;
     enum site_number site;
     uint32_t likeness;
 };
 
+/* A model's layers repeat, so the nodes that differ only in their numbers share a row. */
+struct generation_row {
+    struct generation_node node; /* its key is 0 in place of a number */
+    uint32_t count;
+};
+
 struct generation {
     enum generation_number number;
-    uint32_t count;
-    int64_t launches; /* not yet added to the nodes' totals */
+    uint32_t count, row_count;
+    uint32_t first_number, number_count;
+    uint32_t *row_of_number; /* counts rows from 1; it lies after the rows */
+    int64_t launches;        /* not yet added to the nodes' totals */
     struct generation *next_retired;
-    struct generation_node nodes[];
+    struct generation_row rows[]; /* in the order of their keys */
 };
+
+/* Any thread. It reorders the nodes, whose numbers must lie close together. NULL when there is no memory. */
+struct generation *generation_create(struct generation_node *nodes, uint32_t count);
+size_t generation_size(const struct generation *generation);
+
+/* Puts the nodes that are found by the same likeness side by side. */
+void generation_sort(struct generation_node *nodes, uint32_t count);
 
 /* Any thread; these two take the tally's lock. Publishing takes over the memory, and returns the number or 0. */
 enum generation_number generation_publish(struct generation *generation);
@@ -46,7 +62,5 @@ struct generation *generation_find(enum generation_number number);
 const struct generation_node *generation_node(const struct generation *generation, uint64_t key);
 bool generation_has_alike(const struct generation *generation, uint32_t likeness);
 void generation_count_launches(void);
-
-void generation_sort(struct generation *generation);
 
 #endif

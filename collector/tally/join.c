@@ -1,5 +1,6 @@
 #include "collector/tally/join.h"
 
+#include "collector/base/bounds.h"
 #include "collector/base/debug.h"
 #include "collector/base/define.h"
 #include "collector/base/memory.h"
@@ -50,19 +51,19 @@ static uint32_t *owed_for(uint8_t kind, uint32_t name_or_copy)
     return &owed[kind == SITE_KERNEL ? 2 + name_or_copy % (OWED_SLOTS - 2) : name_or_copy == COPY_MEMSET];
 }
 
-static void owe(enum site_number site)
+static void owe(enum site_number site, uint32_t count)
 {
     const struct site_info *info = site_info(site);
     if (info->kind != SITE_GRAPH)
-        ++*owed_for(info->kind, info->kind == SITE_KERNEL ? kernel_name(info->what) : info->what);
+        *owed_for(info->kind, info->kind == SITE_KERNEL ? kernel_name(info->what) : info->what) += count;
 }
 
 static void give_up(enum site_number site, enum generation_number number)
 {
     const struct generation *generation = number ? generation_find(number) : NULL;
-    for (uint32_t i = 0; generation && i < generation->count; i++)
-        owe(generation->nodes[i].site);
-    owe(site);
+    for (uint32_t i = 0; generation && i < generation->row_count; i++)
+        owe(generation->rows[i].node.site, generation->rows[i].count);
+    owe(site, 1);
 }
 
 static uint32_t records_expected(const struct entry *entry)
@@ -97,6 +98,7 @@ void join_expect(const struct entry *entry, uint32_t thread)
         tally_counts.pending -= launch->awaited;
         tally_counts.never_coming -=
             launch->awaited < tally_counts.never_coming ? launch->awaited : tally_counts.never_coming;
+        bounds_count(BOUND_LAUNCHES);
         give_up(launch->site, launch->generation);
     }
     uint32_t *chain = &chains[entry->correlation % CHAINS];
@@ -160,7 +162,8 @@ static enum string_number name_of(const struct join_record *record)
     } cache[NAME_SLOTS];
     __typeof__(&cache[0]) cached = &cache[hash_word(0, (uintptr_t)record->name) % NAME_SLOTS];
     if (cached->text != record->name || cached->epoch != kernel_handle_epoch())
-        *cached = (__typeof__(*cached)){record->name, kernel_handle_epoch(), define_string(record->name)};
+        *cached =
+            (__typeof__(*cached)){record->name, kernel_handle_epoch(), define_string_in(ROOM_NAMES, record->name)};
     return cached->string;
 }
 
@@ -176,17 +179,18 @@ static enum site_number bare_site(const struct join_record *record, enum graph_n
 }
 
 /* For what only a record tells. */
-static void recount(enum site_number site, int32_t launched, int64_t amount)
+static void recount(enum site_number site, int32_t launched, int64_t amount, int64_t size_offset)
 {
     struct format_totals *totals = totals_edit(site);
     totals->launched += (uint64_t)launched;
     totals->amount += (uint64_t)amount;
-    LATE_NOTE(record_era, .site = site, .launched = launched, .amount = amount);
+    totals->size_offset += size_offset;
+    LATE_NOTE(record_era, .site = site, .launched = launched, .amount = amount, .size_offset = size_offset);
 }
 
 static enum site_number count_once(enum site_number site, const struct join_record *record)
 {
-    recount(site, 1, (int64_t)record->bytes);
+    recount(site, 1, (int64_t)record->bytes, 0);
     return site;
 }
 
@@ -213,8 +217,10 @@ static enum site_number site_of_node(const struct join_record *record, const str
     enum graph_number graph = site_info(launch->site)->graph;
     if (!launch->generation)
         return count_once(bare_site(record, graph, 0), record);
-    if (!generation)
+    if (!generation) {
+        bounds_count(BOUND_OUTDATED_GRAPHS);
         return bare_site(record, graph, 0);
+    }
     uint32_t likeness = site_likeness(&record->site, name_of(record));
     const struct generation_node *node = generation_node(generation, (uint32_t)record->node);
     if (!node)
@@ -229,7 +235,7 @@ static enum site_number site_of_node(const struct join_record *record, const str
     if (node) {
         /* Something else ran in this node's place: a change that no hook saw, or a copy that the driver made a kernel
          * of. The count goes with the time. */
-        recount(node->site, -1, -(int64_t)node->bytes);
+        recount(node->site, -1, -(int64_t)node->bytes, -node->size_offset);
     }
     return count_once(bare_site(record, graph, 0), record);
 }
@@ -247,7 +253,7 @@ static enum site_number site_of_launch(const struct join_record *record, const s
     if (info->kind != record->site.kind)
         return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
     /* One call became several executions. Its bytes were counted with the first. */
-    recount(launch->site, 1, 0);
+    recount(launch->site, 1, 0, 0);
     return launch->site;
 }
 
@@ -281,6 +287,6 @@ bool join_record(const struct join_record *record)
         LATE_NOTE(record_era, .site = execution.site, .merged = record->merged - 1);
     }
     if (launch && execution.site != launch->site && site_info(launch->site)->kind == SITE_GRAPH)
-        recount(launch->site, 0, (int64_t)(record->end - record->start));
+        recount(launch->site, 0, (int64_t)(record->end - record->start), 0);
     return true;
 }

@@ -83,6 +83,7 @@ static void count(const struct entry *entry, int change)
     struct format_totals *totals = totals_edit(entry->site);
     totals->launched += (uint64_t)change;
     totals->amount += (uint64_t)change * entry->bytes;
+    totals->size_offset += change * entry->size_offset;
     tally_counts.launches += (uint64_t)change;
     struct generation *generation = entry->generation ? generation_find(entry->generation) : NULL;
     if (generation)

@@ -27,9 +27,10 @@ struct thread {
     struct thread *next;
 
     _Alignas(64) struct entry queue[QUEUE_SIZE];
-    struct {
+    struct raw_call {
         uint64_t key;
         enum operator_number op;
+        uint32_t shape; /* a hash of the arguments, where `op` is 0 */
     } raw_cache[QUEUE_RAW_CACHE];
 };
 

@@ -1,41 +1,30 @@
 #include "collector/tally/totals.h"
 
+#include "collector/base/bounds.h"
 #include "collector/base/debug.h"
 #include "collector/base/limits.h"
 #include "collector/base/memory.h"
 #include "collector/disk/pages.h"
-#include "collector/site/operator.h"
 #include "collector/tally/busy.h"
 #include "collector/tally/late.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 
 #define COUNT_MASK ((1U << FORMAT_INLINE_COUNT_BITS) - 1)
+#define ALL_HISTOGRAMS (LIMIT_HISTOGRAMS + LIMIT_HOT_HISTOGRAMS)
+#define HOT_TIMES 1024
 
-static void update_varies(void);
-
-static struct pages totals = {FORMAT_TOTALS, sizeof(struct format_totals), LIMIT_SITES + 1, .shift = 5};
-static struct pages histograms = {FORMAT_HISTOGRAMS, sizeof(struct format_histogram), LIMIT_HISTOGRAMS + 1, .shift = 3};
-static struct pages varies = {FORMAT_VARIES, sizeof(struct format_varies), LIMIT_VARIES, .shift = 5,
-                              .update = update_varies};
+static struct pages totals = {FORMAT_TOTALS, sizeof(struct format_totals), ROOM_ALL_SITES + 1, .shift = 5};
+static struct pages histograms = {FORMAT_HISTOGRAMS, sizeof(struct format_histogram), ALL_HISTOGRAMS + 1, .shift = 3};
 
 /* A site's histograms form a chain; 0 ends it. */
-static uint16_t *first_histogram, next_histogram[LIMIT_HISTOGRAMS + 1];
+static uint16_t *first_histogram, next_histogram[ALL_HISTOGRAMS + 1];
 static uint16_t histogram_count;
-
-static void update_varies(void)
-{
-    TALLY_ASSERT_LOCKED();
-    struct format_varies now;
-    for (uint32_t i = 0; operator_varies(i, &now); i++)
-        if (memcmp(&now, pages_read(&varies, i), sizeof now) != 0)
-            memcpy(pages_edit(&varies, i), &now, sizeof now);
-}
 
 bool totals_start(void)
 {
-    first_histogram = memory_map((LIMIT_SITES + 1) * sizeof *first_histogram);
-    return first_histogram && pages_start(&totals) && pages_start(&histograms) && pages_start(&varies);
+    first_histogram = memory_map((ROOM_ALL_SITES + 1) * sizeof *first_histogram);
+    return first_histogram && pages_start(&totals) && pages_start(&histograms);
 }
 
 struct format_totals *totals_edit(enum site_number site)
@@ -63,8 +52,11 @@ static bool count_in_histogram(enum site_number site, uint32_t bucket)
     uint16_t *link = &first_histogram[site];
     while (*link && ((const struct format_histogram *)pages_read(&histograms, *link))->first_bucket != first)
         link = &next_histogram[*link];
-    if (!*link && histogram_count == LIMIT_HISTOGRAMS)
+    bool hot = ((const struct format_totals *)pages_read(&totals, site))->timed >= HOT_TIMES;
+    if (!*link && histogram_count >= (hot ? ALL_HISTOGRAMS : LIMIT_HISTOGRAMS)) {
+        bounds_count(BOUND_HISTOGRAMS);
         return false;
+    }
     if (!*link)
         *link = ++histogram_count;
     struct format_histogram *histogram = pages_edit(&histograms, *link);

@@ -6,8 +6,8 @@
 #include <stdlib.h>
 
 #include "collector/base/define.h"
-#include "collector/base/limits.h"
 #include "collector/base/notice.h"
+#include "collector/base/rooms.h"
 #include "collector/base/state.h"
 #include "collector/cuda/kernel.h"
 #include "common/capsule.h"
@@ -24,7 +24,7 @@ static regex_t pattern;
 static uint64_t id;
 static size_t id_digits;
 static unsigned grid[3]; /* zeros for any */
-static _Atomic uint8_t verdicts[LIMIT_KERNELS + 1];
+static _Atomic uint8_t verdicts[ROOM_ALL_KERNELS + 1];
 
 static size_t digits_of_id(const char *text, char letter)
 {

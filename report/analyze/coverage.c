@@ -1,6 +1,7 @@
 #include "report/analyze/coverage.h"
 
 #include "report/analyze/capture.h"
+#include "report/analyze/full_tables.h"
 #include "report/base/names.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -19,6 +20,8 @@ static void add_kernel(struct coverage *coverage, const struct profile_site *sit
     coverage->kernel_ns += ns;
     coverage->operator_ns += named ? ns : 0;
     coverage->shaped_ns += named && !site->op->name_only ? ns : 0;
+    coverage->named_only_ns += named && (site->flags & SITE_FOLDED) ? ns : 0;
+    coverage->classed_ns += named && site->op->sizes ? ns : 0;
     coverage->graph_ns += site->graph ? ns : 0;
 }
 
@@ -31,10 +34,12 @@ static void add_site(struct coverage *coverage, const struct profile_site *site)
         coverage->graph_ns += totals->sum;
         coverage->not_split_ns += totals->sum;
         coverage->in_whole_graphs += site->graph ? totals->timed * site->graph->nodes : 0;
+        coverage->shared_graph_whole |= site->graph && site->graph->shared && totals->timed;
         return;
     }
     coverage->executions += totals->launched;
     coverage->timed += totals->timed;
+    coverage->in_shared_graph += site->graph && site->graph->shared ? totals->launched : 0;
     coverage->unhooked += site->flags & SITE_UNHOOKED ? totals->launched : 0;
     coverage->folded += site->flags & SITE_FOLDED ? totals->launched : 0;
     coverage->folded_ns += site->flags & SITE_FOLDED ? totals->sum : 0;
@@ -50,6 +55,8 @@ struct coverage coverage_of(const struct profile *profile)
             add_site(&coverage, profile->sites.items[i]);
     if (coverage.executions < coverage.timed)
         coverage.executions = coverage.timed;
+    if (coverage.shared_graph_whole)
+        coverage.in_whole_graphs += coverage.in_shared_graph;
     if (coverage.in_whole_graphs > coverage.executions - coverage.timed)
         coverage.in_whole_graphs = coverage.executions - coverage.timed;
     return coverage;
@@ -232,10 +239,11 @@ void coverage_warn(struct profile *profile)
     warn_of_missing_ranks(profile);
     capture_warn(profile);
     struct coverage coverage = coverage_of(profile);
+    full_tables_warn(profile);
     if (coverage.folded)
         profile_warn(profile,
-                     "the table of sites filled up: %s of executions (%s of GPU time) are folded into their kernels' "
-                     "rows, without shapes; totals are exact",
+                     "khook's tables filled up: %s of executions (%s of GPU time) are folded into the rows of their "
+                     "operators or kernels, without shapes; totals are exact",
                      units_part(coverage.folded, coverage.executions).text,
                      units_part(coverage.folded_ns, coverage.gpu_ns).text);
     uint64_t late = 0, busy = 0;

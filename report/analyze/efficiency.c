@@ -1,5 +1,6 @@
 #include "report/analyze/efficiency.h"
 
+#include "report/analyze/cost_sizes.h"
 #include "report/base/units.h"
 #include "report/base/words.h"
 
@@ -22,7 +23,9 @@ static const char TF32_KERNELS[] = "tf32 tensorop s1688* s16816* nvjet fmha";
 /* All the calls of one operator on one device. */
 struct work {
     const struct profile_device *device;
+    const struct profile_site *costed; /* the site that `cost` is of */
     struct cost cost;
+    uint64_t launched, size_sum; /* of the calls, in a size class */
     double calls, ns;
     double copied_bytes;
     bool has_kernel, leaves_device, on_tensor_cores, by_events;
@@ -37,12 +40,14 @@ struct sums {
 };
 
 /* The median, since a few pre-empted runs spoil a mean. Where the two agree to a histogram bucket the mean is the
- * finer figure; and copies under no known shape differ in size, so only their mean goes with their bytes. */
+ * finer figure; and the calls of a size class, and copies under no known shape, differ in size, so only their mean goes
+ * with their cost. */
 static double usual_ns(const struct profile_site *site)
 {
     double mean = (double)site->totals.sum / (double)site->totals.timed;
     double median = (double)totals_percentile(&site->totals, 0.5);
-    bool sizes_differ = site->kind == SITE_COPY && (!site->op || site->op->name_only);
+    bool unknown_copy = site->kind == SITE_COPY && (!site->op || site->op->name_only);
+    bool sizes_differ = unknown_copy || (site->op && site->op->sizes);
     return sizes_differ || fabs(mean - median) <= HISTOGRAM_ERROR * median ? mean : median;
 }
 
@@ -52,6 +57,8 @@ static void add_site(struct work *work, const struct profile_site *site)
     double count = (double)totals_count(totals);
     work->ns += usual_ns(site) * count;
     work->calls += site->flags & SITE_STARTS_CALL ? count : 0;
+    work->launched += site->flags & SITE_STARTS_CALL ? totals->launched : 0;
+    work->size_sum += totals->size_sum;
     work->by_events |= timer_includes_gaps(site->process->timer);
     if (site->kind == SITE_COPY) {
         /* A collective of one rank is done as a copy, whose rate says nothing of any link. */
@@ -61,8 +68,10 @@ static void add_site(struct work *work, const struct profile_site *site)
         work->calls += site->op ? 0 : count;
         return;
     }
-    if (!work->has_kernel || work->cost.kind == COST_UNKNOWN)
+    if (!work->has_kernel || work->cost.kind == COST_UNKNOWN) {
         work->cost = cost_of_site(site);
+        work->costed = site;
+    }
     work->has_kernel = true;
     if (site->kernel && work->cost.precision == PRECISION_FP32)
         work->on_tensor_cores |= words_in(site->kernel->name, TF32_KERNELS);
@@ -71,6 +80,8 @@ static void add_site(struct work *work, const struct profile_site *site)
 /* Copies alone are costed by what they moved, whichever operator asked for them. */
 static void settle_cost(struct work *work)
 {
+    if (work->has_kernel && work->costed->op && work->costed->op->sizes)
+        work->cost = cost_of_calls(work->costed, work->launched, work->size_sum);
     if (work->on_tensor_cores)
         work->cost.precision = PRECISION_TF32;
     if (!work->has_kernel) {

@@ -102,7 +102,8 @@ static void search_gemm(struct tallies *tallies, const struct group *row)
         tally.cause = CAUSE_FP32_GEMM;
         tally.cost_ns = (uint64_t)(gain * (double)row->totals.sum);
     } else {
-        if (cost.precision == PRECISION_FP64 || efficiency.precision == PRECISION_UNKNOWN ||
+        /* The call that a size class shows says nothing of the others' alignment. */
+        if (site->op->sizes || cost.precision == PRECISION_FP64 || efficiency.precision == PRECISION_UNKNOWN ||
             efficiency.share >= GOOD_SHARE || !(tally.detail = misalignment(site->op, &cost, &tallies->arena)))
             return;
         tally.cause = CAUSE_MISALIGNED;

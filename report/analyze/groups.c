@@ -35,7 +35,7 @@ static void add_site(struct group *row, const struct grouping *by, const struct 
         totals.amount = 0;
     /* A launch that was timed whole is counted in a row of its own, but not beside the nodes that it ran. */
     if (site->kind == SITE_GRAPH) {
-        bool beside_nodes = by->holds_nodes && site->graph && site->graph->nodes;
+        bool beside_nodes = by->holds_nodes && site->graph && (site->graph->nodes || site->graph->shared);
         totals.launched = beside_nodes ? 0 : totals.timed;
     }
     totals_add(&row->totals, &totals);

@@ -197,9 +197,18 @@ void describe_shapes_with(struct buffer *text, const struct profile_operator *op
         describe_arguments_with(text, op, terms);
 }
 
+void describe_size_class(struct buffer *text, const struct profile_operator *op)
+{
+    if (op->sizes && op->sizes->min < op->sizes->max)
+        buffer_format(text, " (sizes %" PRId64 "-%" PRId64 ")", op->sizes->min, op->sizes->max);
+    else if (op->sizes)
+        buffer_add(text, " (and the like)");
+}
+
 void describe_shapes(struct buffer *text, const struct profile_operator *op)
 {
     describe_shapes_with(text, op, NULL);
+    describe_size_class(text, op);
 }
 
 void describe_chain(struct buffer *text, const struct profile_chain *chain)

@@ -26,6 +26,8 @@ void describe_arguments_with(struct buffer *text, const struct profile_operator 
                              const struct describe_terms *terms);
 void describe_shapes_with(struct buffer *text, const struct profile_operator *op, const struct describe_terms *terms);
 
+/* " (sizes 1025-1280)" for a size class, as describe_shapes() ends; else nothing. */
+void describe_size_class(struct buffer *text, const struct profile_operator *op);
 /* Outermost first: aten::linear > aten::matmul */
 void describe_chain(struct buffer *text, const struct profile_chain *chain);
 /* step > layer0 */

@@ -15,6 +15,7 @@
 #include "report/read/totals.h"
 
 #define PROFILE_ID_SIZE 18
+#define PROFILE_OTHER_GRAPHS "(other graphs)"
 #define PROFILE_NOT_SPLIT "graphs (not split)"
 
 /* The least and greatest of a value that varies: `real` in a VALUE_FLOAT, else `integer` (a pointer's offset). */
@@ -35,6 +36,9 @@ struct profile_value {
     uint8_t alignment; /* tensors and pointers: bytes, up to VALUE_MAX_ALIGNMENT; 0 is unknown */
     bool cut;          /* a list or string that had more in it */
     uint32_t count;    /* a list's items, a tensor's dimensions, the bytes of a VALUE_RAW */
+    /* In a size class: a bit for each word that is in proportion to the size that moves. A tensor's sizes come first,
+     * then its strides; an integer has one. */
+    uint32_t moves;
     union {
         int64_t integer;                   /* VALUE_BOOL, VALUE_INT, VALUE_SIZE, VALUE_RAW */
         double real;                       /* VALUE_FLOAT */
@@ -55,6 +59,13 @@ struct profile_note {
     const char *name, *value;
 };
 
+/* The calls that a size class stands for. */
+struct profile_sizes {
+    int64_t shown; /* the size that moves, as the operator's arguments have it */
+    int64_t min, max;
+    bool proportional; /* whatever else moved did so in proportion, so each call is the one shown, scaled */
+};
+
 /* One distinct call: a name and arguments, wherever it was called from. */
 struct profile_operator {
     enum format_source source;
@@ -65,7 +76,8 @@ struct profile_operator {
     bool has_outputs;     /* they were seen */
     uint32_t argument_count, output_count, note_count;
     const struct profile_value *arguments, *outputs;
-    const struct profile_note *notes; /* Triton's file, line, num_warps, ... */
+    const struct profile_note *notes;  /* Triton's file, line, num_warps, ... */
+    const struct profile_sizes *sizes; /* not NULL in a size class, of whose calls the arguments show one */
     /* Set by the profile. */
     size_t index;
     uint64_t hash;
@@ -109,6 +121,7 @@ struct profile_stack {
 /* After profile_finish(), graphs with the same nodes are one, over all processes. */
 struct profile_graph {
     uint32_t nodes; /* 0 if the reader does not know; it then becomes the number of sites that are its nodes */
+    bool shared;    /* it stands for all graphs that found no room for their own, and `nodes` stays 0 */
     /* Set by profile_finish(). */
     const char *label; /* its first operator, with shapes */
     size_t index;
@@ -164,8 +177,9 @@ struct profile_process {
     int64_t pid, rank; /* -1 is unknown */
     enum format_timer timer;
     enum profile_ending ended;
-    uint64_t recorded_ns;      /* for how long recording was on; if the reader leaves 0, the span of the timeline */
-    struct format_state state; /* a recording's loss counters; zeros otherwise */
+    uint64_t recorded_ns;         /* for how long recording was on; if the reader leaves 0, the span of the timeline */
+    struct format_state state;    /* a recording's loss counters; zeros otherwise */
+    uint64_t bounds[BOUND_COUNT]; /* how often each of the library's tables was found full */
     VECTOR(struct profile_note) facts;
     VECTOR(struct profile_usage *) devices;
     /* GPU work, and the host's calls and ranges. profile_finish() sorts it by start. */

@@ -110,12 +110,15 @@ static void merge_graphs(struct profile *profile)
     size_t kept = 0;
     for (size_t i = 0; i < profile->graphs.count; i++) {
         struct profile_graph *graph = profile->graphs.items[i];
-        graph->nodes = graph->nodes ? graph->nodes : tallies[i].sites;
-        graph->hash = hash_word(graph->hash, graph->nodes);
+        if (!graph->nodes && !graph->shared)
+            graph->nodes = tallies[i].sites;
+        graph->hash = graph->shared ? hash_text(0, PROFILE_OTHER_GRAPHS) : hash_word(graph->hash, graph->nodes);
         tallies[i].merged = map_get(&by_hash, graph->hash);
         if (tallies[i].merged)
             continue;
-        graph->label = graph_label(profile, tallies[i].named_after);
+        graph->label = PROFILE_OTHER_GRAPHS;
+        if (!graph->shared)
+            graph->label = graph_label(profile, tallies[i].named_after);
         map_put(&by_hash, graph->hash, graph);
         tallies[i].merged = profile->graphs.items[kept++] = graph;
     }

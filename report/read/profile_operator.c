@@ -9,7 +9,7 @@
 static uint64_t hash_value(uint64_t hash, const struct profile_value *value)
 {
     hash = hash_word(hash, (value->kind == VALUE_SIZE ? VALUE_INT : value->kind) | (uint64_t)value->cut << 8 |
-                               (uint64_t) !!value->varies << 9);
+                               (uint64_t) !!value->varies << 9 | (uint64_t)value->moves << 32);
     if (value->varies)
         return value->kind == VALUE_POINTER ? hash_word(hash, value->allocation) : hash;
     switch (value->kind) {
@@ -44,6 +44,8 @@ static uint64_t hash_operator(const struct profile_operator *op)
 {
     uint64_t hash = hash_word(SEED_OPERATOR, op->source | (uint64_t)op->name_only << 32 | (uint64_t)op->cut << 33);
     hash = hash_text(hash_text(hash, op->name), op->overload);
+    if (op->sizes)
+        hash = hash_word(hash, (uint64_t)op->sizes->shown);
     for (uint32_t i = 0; i < op->argument_count; i++)
         if (!is_own_rank(op, &op->arguments[i]))
             hash = hash_value(hash_text(hash, op->arguments[i].name), &op->arguments[i]);
@@ -104,6 +106,13 @@ static void merge_value(struct profile *profile, const struct profile_value *kep
         widen((struct profile_bounds *)kept->varies, more->varies ? more->varies : &only, kept->kind == VALUE_FLOAT);
 }
 
+static void merge_sizes(struct profile_sizes *kept, const struct profile_sizes *more)
+{
+    kept->min = more->min < kept->min ? more->min : kept->min;
+    kept->max = more->max > kept->max ? more->max : kept->max;
+    kept->proportional &= more->proportional;
+}
+
 static struct profile_operator *copy_operator(struct profile *profile, const struct profile_operator *op)
 {
     struct profile_operator *copy = arena_copy(&profile->arena, op, sizeof *op);
@@ -125,6 +134,8 @@ static struct profile_operator *copy_operator(struct profile *profile, const str
     copy->notes = notes;
     copy->family = NULL;
     copy->family_sizes = NULL;
+    if (op->sizes)
+        copy->sizes = arena_copy(&profile->arena, op->sizes, sizeof *op->sizes);
     copy->has_outputs = false;
     copy->outputs = NULL;
     copy->output_count = 0;
@@ -138,6 +149,8 @@ const struct profile_operator *profile_add_operator(struct profile *profile, con
     if (kept) {
         for (uint32_t i = 0; i < kept->argument_count && i < op->argument_count; i++)
             merge_value(profile, &kept->arguments[i], &op->arguments[i]);
+        if (kept->sizes && op->sizes)
+            merge_sizes((struct profile_sizes *)kept->sizes, op->sizes);
     } else {
         kept = copy_operator(profile, op);
         kept->index = profile->operators.count;

@@ -218,6 +218,13 @@ static void warn_of_damage(struct reader *reader, size_t lost_timeline_records)
                      lost_timeline_records, units_plural(lost_timeline_records));
 }
 
+static void take_bound(void *context, uint64_t bound, const void *element)
+{
+    struct profile_process *process = context;
+    if (bound < BOUND_COUNT)
+        process->bounds[bound] = ((const struct format_bound *)element)->count;
+}
+
 static void read_process(struct profile *profile, const char *path, const struct records *records,
                          const struct window *window, const struct input_options *options)
 {
@@ -232,6 +239,8 @@ static void read_process(struct profile *profile, const char *path, const struct
         lost = add_timeline(&reader, window, options->timeline_limit);
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
     add_busy(process, window);
+    /* From the beginning: what a graph lost at its capture is lost at every later launch. */
+    reader_each_element(window->end, FORMAT_BOUNDS, sizeof(struct format_bound), take_bound, process);
     warn_of_damage(&reader, lost);
     uint64_t misplaced = window->start_late.lost + window->end_late.lost;
     if (misplaced)

@@ -91,6 +91,7 @@ void late_add_to_totals(struct totals *totals, const struct format_late *change)
     totals->launched = moved(totals->launched, change->launched);
     totals->timed += change->merged;
     totals->amount = moved(totals->amount, change->amount);
+    totals->size_sum += (uint64_t)change->size_offset;
 }
 
 /* Late work that ended before the mark's last is taken to have overlapped other work. */

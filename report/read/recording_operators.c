@@ -10,6 +10,7 @@ struct cursor {
     const uint64_t *words;
     size_t at, count;
     uint32_t place;
+    const struct format_class *sizes; /* NULL outside a size class */
 };
 
 static const struct format_varies *varies_at(const struct cursor *cursor, size_t word)
@@ -41,6 +42,15 @@ static void read_pointer(struct cursor *cursor, size_t word, struct profile_valu
         value->varies = make_bounds(cursor, (uint64_t)value->offset, (uint64_t)value->offset);
 }
 
+/* The bits of the words from `first` up to the cursor. */
+static uint32_t moving_words(const struct cursor *cursor, size_t first)
+{
+    uint32_t bits = 0;
+    for (size_t i = 0; cursor->sizes && first + i < cursor->at && i < 32; i++)
+        bits |= (uint32_t)format_class_moves(cursor->sizes, first + i) << i;
+    return bits;
+}
+
 static bool read_value(struct cursor *cursor, unsigned depth, struct profile_value *value);
 
 static void read_list(struct cursor *cursor, unsigned depth, struct profile_value *list, uint32_t count)
@@ -68,7 +78,8 @@ static bool read_value(struct cursor *cursor, unsigned depth, struct profile_val
     cursor->at = head.kind > VALUE_UNKNOWN ? cursor->count + 1 : word + value_extra_words(head);
     if (cursor->at > cursor->count)
         return false;
-    *value = (struct profile_value){.kind = head.kind, .cut = head.flags & VALUE_CUT};
+    *value =
+        (struct profile_value){.kind = head.kind, .cut = head.flags & VALUE_CUT, .moves = moving_words(cursor, word)};
     switch (head.kind) {
     case VALUE_NONE:
         break;
@@ -163,13 +174,22 @@ static const struct profile_operator *make_operator(struct reader *reader, const
         return NULL;
     struct arena arena = {0};
     struct cursor cursor = {.reader = reader, .arena = &arena, .place = stored.place};
+    if (stored.flags & OPERATOR_CLASS)
+        cursor.sizes = map_get(&reader->classes, definition->record->head.key);
     struct profile_operator op = {.name_only = stored.flags & OPERATOR_NAME_ONLY};
     struct profile_value *arguments = read_values(&cursor, definition->record, sizeof stored, &op.argument_count);
     op.arguments = arguments;
     op.cut = (stored.flags & OPERATOR_CUT) || cursor.at > cursor.count;
     name_call(&cursor, signature->record, &op, arguments);
+    struct profile_sizes sizes;
+    if (cursor.sizes && cursor.sizes->word < cursor.count) {
+        sizes = (struct profile_sizes){(int64_t)cursor.words[cursor.sizes->word], cursor.sizes->low, cursor.sizes->high,
+                                       !(cursor.sizes->flags & CLASS_LOOSE)};
+        op.sizes = &sizes;
+    }
     if (definition->outputs) {
         cursor.place = 0;
+        cursor.sizes = NULL;
         op.outputs = read_values(&cursor, definition->outputs, sizeof(struct format_outputs), &op.output_count);
         op.has_outputs = true;
     }

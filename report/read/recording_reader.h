@@ -33,6 +33,7 @@ struct reader {
     struct definition *definitions[FORMAT_LAST_DEFINITION + 1]; /* beside those of `records` */
     struct map misplaced;  /* by type and number, those whose number is not their place, as after damage */
     struct map varies;     /* format_varies by place and word */
+    struct map classes;    /* format_class by operator */
     struct map signatures; /* a kernel's name and parameter types, by its string */
     struct arena arena;
 };

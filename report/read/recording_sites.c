@@ -54,9 +54,13 @@ static const void *make_graph(struct reader *reader, const struct record *record
     struct format_graph graph;
     records_copy(record, &graph, sizeof graph);
     const struct definition *definition = reader_find(reader, FORMAT_GRAPH, record->head.key);
+    struct profile_graph *added = NULL;
     if (definition && reader->process->pool_owner)
-        return pool_add_graph(reader->profile, reader->process, graph.nodes, definition->contents);
-    return profile_add_graph(reader->profile, graph.nodes);
+        added = pool_add_graph(reader->profile, reader->process, graph.nodes, definition->contents);
+    else
+        added = profile_add_graph(reader->profile, graph.nodes);
+    added->shared = graph.shared;
+    return added;
 }
 
 static const void *make_device(struct reader *reader, const struct record *record)
@@ -181,6 +185,16 @@ static void index_varies(void *context, uint64_t index, const void *element)
                 arena_copy(&reader->arena, varies, sizeof *varies));
 }
 
+/* A class whose calls were all alike is that exact call. */
+static void index_class(void *context, uint64_t index, const void *element)
+{
+    (void)index;
+    struct reader *reader = context;
+    const struct format_class *sizes = element;
+    if (sizes->flags & CLASS_SEVERAL)
+        map_put(&reader->classes, sizes->op, arena_copy(&reader->arena, sizes, sizeof *sizes));
+}
+
 static void index_definitions(struct reader *reader)
 {
     reader_index(reader);
@@ -193,6 +207,7 @@ static void index_definitions(struct reader *reader)
             op->outputs = outputs->items[i];
     }
     reader_each_element(reader->records, FORMAT_VARIES, sizeof(struct format_varies), index_varies, reader);
+    reader_each_element(reader->records, FORMAT_CLASSES, sizeof(struct format_class), index_class, reader);
 }
 
 static void make_all(struct reader *reader, enum format_type type,

@@ -44,6 +44,7 @@ static bool unpack(struct pass *pass, uint64_t number, const struct format_total
     *totals = (struct totals){.launched = stored->launched,
                               .timed = stored->timed,
                               .amount = stored->amount,
+                              .size_sum = (uint64_t)stored->size_offset,
                               .buckets = totals->buckets,
                               .bucket_capacity = totals->bucket_capacity};
     if (stored->timed) {
@@ -74,6 +75,14 @@ static void keep_earlier(void *context, uint64_t number, const void *element)
     map_put(&pass->earlier, number, kept);
 }
 
+/* The file has only how far the sum lies from that of as many calls of the size shown. */
+static uint64_t sum_of_sizes(const struct profile_site *site, const struct totals *stored)
+{
+    if (!site->op || !site->op->sizes || !(site->flags & SITE_STARTS_CALL))
+        return 0;
+    return stored->launched * (uint64_t)site->op->sizes->shown + stored->size_sum;
+}
+
 static void add_to_site(void *context, uint64_t number, const void *element)
 {
     struct pass *pass = context;
@@ -86,6 +95,7 @@ static void add_to_site(void *context, uint64_t number, const void *element)
     const struct totals *earlier = map_get(&pass->earlier, number);
     if (earlier)
         totals_subtract(&pass->site, earlier);
+    pass->site.size_sum = sum_of_sizes(site, &pass->site);
     if (definition->rank_site)
         pool_add_totals(site, definition->rank_site, &pass->site);
     else

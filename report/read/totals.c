@@ -50,6 +50,7 @@ void totals_add(struct totals *totals, const struct totals *more)
     totals->timed += more->timed;
     totals->sum += more->sum;
     totals->amount += more->amount;
+    totals->size_sum += more->size_sum;
     for (uint32_t i = 0; i < more->bucket_count; i++)
         totals_add_bucket(totals, more->buckets[i].bucket, more->buckets[i].count);
 }
@@ -88,6 +89,8 @@ void totals_subtract(struct totals *totals, const struct totals *earlier)
     totals->timed = amounts_less(totals->timed, earlier->timed);
     totals->sum = amounts_less(totals->sum, earlier->sum);
     totals->amount = amounts_less(totals->amount, earlier->amount);
+    /* As it is read, it is an offset, which may be negative. */
+    totals->size_sum -= earlier->size_sum;
     if (!earlier->timed)
         return;
     subtract_buckets(totals, earlier);

@@ -15,6 +15,7 @@ struct totals {
     uint64_t launched, timed;
     uint64_t sum, min, max, first;
     uint64_t amount;               /* copies: bytes. Graph launches: the summed time of their nodes. */
+    uint64_t size_sum;             /* under a size class, where a call starts: the size that moves, over the launches */
     struct totals_bucket *buckets; /* ascending */
     uint32_t bucket_count, bucket_capacity;
 };

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-enum bound {
+enum index_bound {
     BELOW_SIZE,    /* of dimension `detail` of the argument `of`; negative ones count from the end */
     BELOW_DIM,     /* of the dimension that the argument `detail` names */
     BELOW_NUMBER,  /* the argument `of` itself */
@@ -15,7 +15,7 @@ enum bound {
 static const struct rule {
     const char *names;
     uint32_t position;
-    enum bound bound;
+    enum index_bound bound;
     uint32_t of;
     int detail;
 } RULES[] = {

@@ -84,7 +84,8 @@ static void settle(struct tally *tally)
     for (size_t i = 0; !counted && i < call->launches.count; i++)
         if (!call->calls || call->launches.items[i].count < call->calls)
             call->calls = call->launches.items[i].count;
-    if (call->calls && tally->timed == tally->executions)
+    /* The times of a size class are not those of the one call that it shows. */
+    if (call->calls && tally->timed == tally->executions && !call->op->sizes)
         call->call_ns = (uint64_t)llround(tally->median_ns / (double)call->calls);
     memcpy(call->grid, call->site->grid, sizeof call->grid);
     /* Triton multiplies the program's grid by the size of a cluster. */

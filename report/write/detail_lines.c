@@ -187,6 +187,9 @@ static void put_cost(struct detail_page *page)
         buffer_separate(&page->line, ", ");
         buffer_add(&page->line, units_bytes((uint64_t)cost.bytes).text);
     }
+    const struct profile_operator *op = page->all.heaviest->op;
+    if (op && op->sizes && page->line.length)
+        buffer_format(&page->line, " at the size shown, %" PRId64, op->sizes->shown);
     detail_put(page, "per call");
     efficiency_describe(&page->line, &efficiency);
     detail_put(page, "efficiency");

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "report/analyze/cost_sizes.h"
 #include "report/analyze/families.h"
 #include "report/analyze/launches.h"
 #include "report/write/value_json.h"
@@ -94,6 +95,18 @@ static void write_whole(struct json *json, const char *key, double amount)
     json_uint_or_null(json, key, known ? (uint64_t)amount : 0, known);
 }
 
+static void write_sizes(struct json *json, const struct profile_sizes *sizes, uint64_t sum)
+{
+    if (!sizes)
+        return;
+    json_object(json, "sizes");
+    json_int(json, "min", sizes->min);
+    json_int(json, "max", sizes->max);
+    json_int(json, "sum", (int64_t)sum);
+    json_int(json, "shown", sizes->shown);
+    json_end(json);
+}
+
 static void write_operator(struct json *json, const struct profile *profile, const struct group *row)
 {
     const struct profile_operator *op = row->heaviest->op;
@@ -116,7 +129,10 @@ static void write_operator(struct json *json, const struct profile *profile, con
     write_library(json, &launches);
     json_uint(json, "calls", row->calls);
     json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
+    write_sizes(json, op->sizes, row->totals.size_sum);
     write_whole(json, "flops", cost.flops);
+    json_double(json, "total_flops",
+                round(cost_of_calls(row->heaviest, row->calls, row->totals.size_sum).flops * (double)row->calls));
     write_whole(json, "bytes", cost.bytes);
     efficiency_write_json(json, "efficiency", &efficiency);
     write_launches(json, "kernels", &launches, SITE_KERNEL);

@@ -124,6 +124,8 @@ static void write_coverage(const struct profile *profile, FILE *out, const struc
                       units_part(coverage.shaped_ns, coverage.kernel_ns).text);
     else if (coverage.operator_ns)
         buffer_format(&line, ", shapes for %s of kernel time", units_part(coverage.shaped_ns, coverage.kernel_ns).text);
+    if (coverage.classed_ns)
+        buffer_format(&line, " (%s in size classes)", units_part(coverage.classed_ns, coverage.kernel_ns).text);
     bool imported = profile->processes.items[0]->origin != ORIGIN_RECORDING;
     if (!imported && coverage.unhooked)
         buffer_format(&line, "; %s seen only by CUPTI", units_part(coverage.unhooked, coverage.executions).text);

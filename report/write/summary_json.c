@@ -1,4 +1,5 @@
 #include "report/analyze/coverage.h"
+#include "report/analyze/full_tables.h"
 #include "report/base/buffer.h"
 #include "report/base/units.h"
 #include "report/read/started_by.h"
@@ -19,10 +20,14 @@ static void write_coverage(struct json *json, const struct profile *profile)
     json_uint(json, "timed", coverage.timed);
     json_uint(json, "unhooked", coverage.unhooked);
     json_uint(json, "folded", coverage.folded);
-    json_double(json, "shape_share", units_ratio((double)coverage.operator_ns, (double)coverage.kernel_ns));
+    uint64_t shaped_ns = coverage.operator_ns - coverage.named_only_ns;
+    json_double(json, "shape_share", units_ratio((double)shaped_ns, (double)coverage.kernel_ns));
+    json_double(json, "exact_shape_share",
+                units_ratio((double)(shaped_ns - coverage.classed_ns), (double)coverage.kernel_ns));
     json_uint(json, "in_whole_graphs", coverage.in_whole_graphs);
     json_uint(json, "pending", pending);
     json_uint(json, "lost", lost);
+    full_tables_write_json(json, "bounds", profile);
     json_end(json);
 }
 

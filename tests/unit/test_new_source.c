@@ -64,7 +64,7 @@ static struct format_site launch_inside(enum format_source inner)
     struct format_site site = {.kind = SITE_KERNEL};
     assert_non_null(scope_open(SOURCE_GGML, &outer_token, 1, NULL));
     assert_non_null(scope_open(inner, &inner_token, 2, NULL));
-    assert_true(scope_fill(&site));
+    assert_true(scope_fill(&site, false));
     scope_close(&outer_token);
     return site;
 }

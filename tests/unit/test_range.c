@@ -44,6 +44,18 @@ enum string_number define_string(const char *text)
     return strings.count;
 }
 
+uint32_t define_add_in(enum room room, uint64_t key, const struct iovec *parts, int count, bool *added)
+{
+    assert_int_equal(room, ROOM_HOT_RANGES);
+    return define_add(FORMAT_RANGE, key, parts, count, added);
+}
+
+enum string_number define_string_in(enum room room, const char *text)
+{
+    (void)room;
+    return define_string(text);
+}
+
 bool define_has_room(enum format_type type)
 {
     return type == FORMAT_RANGE;
@@ -184,6 +196,19 @@ static void nothing_is_defined_before_cuda_starts(void **state)
 }
 
 /* Last, since it fills the table. */
+static void a_hot_name_gets_out_of_a_crowd(void **state)
+{
+    (void)state;
+    range_push(NULL, "crowd");
+    add_numbered("request", 4096);
+    assert_string_equal(path_with("stage7"), "crowd/stage#");
+    for (int i = 0; i < 200; i++)
+        path_with("stage7");
+    assert_string_equal(path_with("stage7"), "crowd/stage7");
+    assert_string_equal(path_with("stage8"), "crowd/stage#");
+    range_pop(NULL);
+}
+
 static void numbered_requests_around_a_model_stay_bounded(void **state)
 {
     (void)state;
@@ -209,6 +234,7 @@ int main(void)
         cmocka_unit_test(only_the_later_ranges),
         cmocka_unit_test(nothing_is_defined_before_cuda_starts),
         cmocka_unit_test(numbered_requests_around_a_model_stay_bounded),
+        cmocka_unit_test(a_hot_name_gets_out_of_a_crowd),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
