@@ -7,12 +7,15 @@ TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES = $(shell awk 'FNR == 1 { if (/^.!.*[ \/](ba)?sh$$/) print FILENAME; nextfile }' $(FILES) /dev/null)
 CLANG_TIDY ?= clang-tidy
 
-.PHONY: lint lint-format lint-python lint-shell lint-c format
+.PHONY: lint lint-format lint-conditionals lint-python lint-shell lint-c format
 lint:
-	+@$(MAKE_PARALLEL) -k lint-format lint-python lint-shell lint-c
+	+@$(MAKE_PARALLEL) -k lint-format lint-conditionals lint-python lint-shell lint-c
 
 lint-format: | setup-lint
 	@$(if $(FORMATTED_FILES),$(TOOLS)/clang-format --dry-run --Werror $(FORMATTED_FILES))
+
+lint-conditionals: | setup-lint
+	@$(TOOLS)/python scripts/nested_conditionals.py $(FORMATTED_FILES)
 
 lint-python: | setup-lint
 	@$(if $(PYTHON_FILES),$(TOOLS)/ruff check --quiet $(PYTHON_FILES))

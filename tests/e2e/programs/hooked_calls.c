@@ -238,7 +238,12 @@ static void reused_handles(void)
             if (i < 2)
                 OK(cuModuleUnload(module));
         }
-        OK(round % 2 ? cuCtxDestroy(context) : round % 4 ? cuDevicePrimaryCtxReset(0) : cuDevicePrimaryCtxRelease(0));
+        if (round % 2)
+            OK(cuCtxDestroy(context));
+        else if (round % 4)
+            OK(cuDevicePrimaryCtxReset(0));
+        else
+            OK(cuDevicePrimaryCtxRelease(0));
     }
 }
 
