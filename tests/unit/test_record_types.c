@@ -39,7 +39,7 @@ static void write_arrays(void)
         if (!arrays[i].update)
             memset(pages_edit(&arrays[i], 0), 0x11, 88);
     }
-    assert_true(pages_snapshot() && pages_write(1, &digest));
+    assert_true(pages_snapshot(false) && pages_write(1, &digest));
     pages_release();
 }
 
