@@ -33,6 +33,7 @@ struct scopes {
     struct values values;
     struct values outputs; /* of the innermost frame, while `at` is set */
     struct frame frames[MAX_FRAMES];
+    struct size_class_recent recent;
     uint64_t output_words[MAX_OUTPUT_WORDS];
     uint64_t words[MAX_WORDS];
 };
@@ -264,7 +265,8 @@ static void join_class(struct scopes *scopes, uint32_t index, bool in_graph)
     struct format_operator call;
     size_t count = describe_call(scopes, index, outline_of(scopes, index), &call);
     /* A graph's nodes turn hot with their graph. */
-    struct size_class_member member = size_class_join(&call, scopes->words + frame->begin, count, !in_graph);
+    struct size_class_member member =
+        size_class_join(&scopes->recent, &call, scopes->words + frame->begin, count, !in_graph);
     frame->coarse = true;
     frame->call = member.op;
     frame->size_offset = member.size_offset;

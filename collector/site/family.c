@@ -120,10 +120,9 @@ enum family_result family_find(const struct format_operator *call, const uint64_
         return FAMILY_NO_ROOM;
     }
     key = hash_word(key, call->parent);
-    *keys = (struct family_keys){key, key, hash_word(key, 1), hash_word(key, 2), &outline->class_count};
+    *keys = (struct family_keys){key, hash_word(key, 1), hash_word(key, 2), &outline->class_count};
     for (struct word_walk walk = {words, .count = count}; word_walk_next(&walk);) {
         uint64_t word = words[walk.at];
-        keys->exact = hash_word(keys->exact, word);
         if (walk.role == WORD_HEAD)
             continue;
         if (walk.at >= watched || moves(&histories[outline->first_history + walk.at], word))

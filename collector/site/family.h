@@ -47,7 +47,6 @@ static inline bool word_walk_next(struct word_walk *walk)
 
 struct family_keys {
     uint64_t family;               /* of the words that do not move */
-    uint64_t exact;                /* of all words */
     uint64_t fine;                 /* the family, and each size that moves to a quarter of an octave */
     uint64_t coarse;               /* only the sizes, those that move to an octave */
     _Atomic uint32_t *class_count; /* of all the families whose arguments are of these kinds */

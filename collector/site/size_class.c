@@ -167,39 +167,57 @@ static enum operator_number take_from_reserve(const struct format_operator *call
     return op;
 }
 
-static struct size_class_member place_call(const struct format_operator *call, const uint64_t *words, size_t count,
-                                           bool may_win)
+/* Each word is mixed on its own, so that the multiplications overlap. */
+static uint64_t key_of(const struct format_operator *call, const uint64_t *words, size_t count)
 {
-    struct family_keys keys;
-    struct size_class_member exact = {.shown = true};
-    enum family_result found = family_find(call, words, count, &keys);
-    if (found == FAMILY_NO_SIZES) {
-        exact.op = operator_intern_in(ROOM_SPARE_OPERATORS, call, words, count);
-        if (exact.op)
-            return exact;
+    uint64_t salt = hash_word(call->flags, (uint64_t)call->signature << 32 | call->parent), key = salt;
+    for (size_t i = 0; i < count; i++) {
+        salt += 0x9e3779b97f4a7c15ULL;
+        key += hash_word(0, words[i] ^ salt);
     }
-    struct size_class *class = NULL;
-    if (found == FAMILY_FOUND)
-        class = find_class(&keys, call, words, count);
-    else
-        keys = (struct family_keys){.family = call->signature,
-                                    .exact = hash_bytes(call->parent, words, count * sizeof *words)};
-    /* The only shape of its class has a row of its own as it is. */
-    bool alone = class && !class->flags && memcmp(words, class->words, count * sizeof *words) == 0;
-    if (may_win && !alone && votes_cast(keys.family, keys.exact))
-        exact.op = take_from_reserve(call, words, count);
-    if (exact.op || !class)
-        return exact;
-    return join(class, words);
+    return key;
 }
 
-struct size_class_member size_class_join(const struct format_operator *call, const uint64_t *words, size_t count,
-                                         bool may_win)
+static void place_call(struct size_class_call *placed, const struct format_operator *call, const uint64_t *words,
+                       size_t count)
+{
+    struct family_keys keys = {.family = call->signature};
+    struct size_class *class = NULL;
+    enum family_result found = family_find(call, words, count, &keys);
+    placed->member = (struct size_class_member){.shown = true};
+    if (found == FAMILY_NO_SIZES)
+        placed->member.op = operator_intern_in(ROOM_SPARE_OPERATORS, call, words, count);
+    if (found == FAMILY_FOUND)
+        class = find_class(&keys, call, words, count);
+    if (class)
+        placed->member = join(class, words);
+    placed->family = keys.family;
+    placed->class = class;
+}
+
+/* The only shape of its class has a row of its own as it is. */
+static bool has_own_row(const struct size_class_call *placed)
+{
+    return placed->class ? !placed->class->flags : placed->member.op != NO_OPERATOR;
+}
+
+struct size_class_member size_class_join(struct size_class_recent *recent, const struct format_operator *call,
+                                         const uint64_t *words, size_t count, bool may_win)
 {
     int saved = errno;
-    struct size_class_member member = place_call(call, words, count, may_win);
+    uint64_t key = key_of(call, words, count);
+    struct size_class_call *placed = &recent->calls[key % SIZE_CLASS_RECENT];
+    if (placed->key != key) {
+        placed->key = key;
+        place_call(placed, call, words, count);
+    }
+    enum operator_number own = NO_OPERATOR;
+    if (may_win && !has_own_row(placed) && votes_cast(placed->family, key))
+        own = take_from_reserve(call, words, count);
+    if (own)
+        *placed = (struct size_class_call){key, .member = {own, .shown = true}};
     errno = saved;
-    return member;
+    return placed->member;
 }
 
 enum operator_number size_class_single_out(enum operator_number op, int64_t size_offset)

@@ -14,9 +14,20 @@ struct size_class_member {
     bool shown;              /* `op` has this very call's arguments */
 };
 
+#define SIZE_CLASS_RECENT 256
+
+/* A thread's last calls, since a model's layers make each of them many times. Zeros are none. */
+struct size_class_recent {
+    struct size_class_call {
+        uint64_t key, family;
+        const struct size_class *class; /* NULL where there is no room for one */
+        struct size_class_member member;
+    } calls[SIZE_CLASS_RECENT];
+};
+
 /* Only a call that `may_win` is counted towards the reserve. */
-struct size_class_member size_class_join(const struct format_operator *call, const uint64_t *words, size_t count,
-                                         bool may_win);
+struct size_class_member size_class_join(struct size_class_recent *recent, const struct format_operator *call,
+                                         const uint64_t *words, size_t count, bool may_win);
 
 /* The exact operator of a call that joined the class `op`, from the reserve. 0 unless its size alone tells the call. */
 enum operator_number size_class_single_out(enum operator_number op, int64_t size_offset);

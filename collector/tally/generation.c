@@ -43,26 +43,27 @@ size_t generation_size(const struct generation *generation)
            generation->number_count * sizeof *generation->row_of_number;
 }
 
-/* All of a generation but its arrays. */
-static struct generation measure(const struct generation_node *nodes, uint32_t count)
+/* Fills in all of a generation but its arrays. */
+static void measure(struct generation *head, const struct generation_node *nodes, uint32_t count)
 {
-    struct generation head = {.count = count, .first_number = UINT32_MAX};
+    head->count = count;
+    head->first_number = UINT32_MAX;
     uint64_t end = 0;
     for (uint32_t i = 0; i < count; i++) {
-        head.row_count += !i || by_row(&nodes[i - 1], &nodes[i]);
+        head->row_count += !i || by_row(&nodes[i - 1], &nodes[i]);
         if (!generation_key_is_number(nodes[i].key))
             continue;
-        head.first_number = nodes[i].key < head.first_number ? (uint32_t)nodes[i].key : head.first_number;
+        head->first_number = nodes[i].key < head->first_number ? (uint32_t)nodes[i].key : head->first_number;
         end = nodes[i].key >= end ? nodes[i].key + 1 : end;
     }
-    head.number_count = end ? (uint32_t)(end - head.first_number) : 0;
-    return head;
+    head->number_count = end ? (uint32_t)(end - head->first_number) : 0;
 }
 
 struct generation *generation_create(struct generation_node *nodes, uint32_t count)
 {
     generation_sort(nodes, count);
-    struct generation head = measure(nodes, count);
+    struct generation head = {0};
+    measure(&head, nodes, count);
     struct generation *generation = calloc(1, generation_size(&head));
     if (!generation)
         return NULL;

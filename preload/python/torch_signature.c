@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "collector/base/bounds.h"
 #include "collector/launch/scope.h"
 #include "preload/python/torch_abi.h"
 #include "preload/python/torch_origin.h"
@@ -96,6 +97,7 @@ uint32_t torch_range_signature(const char *name)
     uint32_t signature = range_signature(name, EXACT_RANGE_NAMES);
     if (signature)
         return signature;
+    bounds_count(BOUND_RANGE_NAMES);
     char folded[MAX_RANGE_NAME];
     size_t length = 0;
     for (; *name && length < sizeof folded - 1; length++) {

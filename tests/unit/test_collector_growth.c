@@ -44,9 +44,10 @@ static void write_call(uint64_t words[WORDS], int64_t tokens, int64_t width, dou
 
 static struct size_class_member join(uint32_t signature, int64_t tokens, int64_t width, double real)
 {
+    static struct size_class_recent recent;
     uint64_t words[WORDS];
     write_call(words, tokens, width, real);
-    return size_class_join(&(struct format_operator){.signature = signature}, words, WORDS, false);
+    return size_class_join(&recent, &(struct format_operator){.signature = signature}, words, WORDS, false);
 }
 
 static struct format_class class_of(enum operator_number op)
