@@ -91,7 +91,8 @@ def test_sizes_that_move_apart_claim_no_cost_and_at_last_keep_only_the_name(sim)
     [named] = [op for op in ops if not op["args"]]
     coverage = summary["coverage"]
     assert coverage["folded"] == sum(kernel["count"] for kernel in named["kernels"]) > 0
-    assert coverage["shape_share"] == pytest.approx(1 - named["total_ns"] / run.ledger.kernel_total_ns, abs=1e-3)
+    shaped_ns = sum(op["total_ns"] for op in ops if op is not named)
+    assert coverage["shape_share"] == pytest.approx(shaped_ns / run.ledger.kernel_total_ns)
     assert "size_classes" in coverage["bounds"]
     assert "on size_classes" in warnings(summary)
 
@@ -148,10 +149,8 @@ def test_a_node_s_stack_tells_sites_apart_only_on_request(sim, stacks, rows):
     run = sim.run("full_tables", "node_stacks", env={"KHOOK_STACKS": stacks})
     run_khook("export", "sqlite", run.folder, "-o", sim.folder / "run.db")
     with contextlib.closing(sqlite3.connect(sim.folder / "run.db")) as database:
-        assert database.execute("SELECT count(*), sum(launched) FROM sites WHERE kind = 'kernel'").fetchone() == (
-            rows,
-            40,
-        )
+        nodes = database.execute("SELECT launched FROM sites WHERE kind = 'kernel' AND graph IS NOT NULL").fetchall()
+    assert nodes == [(40 // rows,)] * rows
 
 
 def test_a_hot_kernel_gets_its_name_when_the_table_of_kernels_is_full(sim):
