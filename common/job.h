@@ -18,6 +18,8 @@
  * is new to it, writes its recording, and puts the serial in its state. "write" is followed by the last of the other
  * two words, if there was one, so that a process that starts late falls in with the rest. */
 #define JOB_CONTROL ".control"
+/* A line with the name of each program that the job started with no way for the library to get into it. */
+#define JOB_UNPROFILED ".unprofiled"
 #define JOB_LATEST "latest"
 
 #define JOB_NAME_SIZE 128

@@ -4,6 +4,10 @@
 
 #include <stdbool.h>
 
+/* CUPTI 13.0 Update 1, whose notes list as mended a deadlock in switching kernel records off. They do not say since
+ * when. */
+#define CUPTI_FIRST_SAFE_TO_STOP 130001
+
 enum timer_trait {
     TIMER_GAPS = 1,   /* it puts events around each launch, so its times include the gaps between launches */
     TIMER_TRACES = 2, /* the GPU reports each execution, a graph's nodes too, so the time between them is idle */

@@ -31,6 +31,7 @@ static void begin(struct transfer *transfer, const struct hook *hook, CUstream s
     work->per_thread = hook->per_thread;
     /* The driver does nothing for a copy of no bytes. */
     transfer->counted = copy.bytes && work_open(work, stream);
+    work_passed_by = copy.bytes && !transfer->counted;
     if (!transfer->counted)
         return;
     work->site.kind = SITE_COPY;
@@ -45,6 +46,7 @@ static void begin(struct transfer *transfer, const struct hook *hook, CUstream s
 static CUresult end(struct transfer *transfer, struct hook *hook, CUresult result)
 {
     uint16_t flags = SITE_COPIES;
+    work_passed_by = false;
     if (transfer->counted) {
         work_close(&transfer->work, result);
         flags |= transfer->work.site.flags & (SITE_PAGEABLE | SITE_PINNED);
@@ -59,7 +61,7 @@ static CUresult end(struct transfer *transfer, struct hook *hook, CUresult resul
     {                                                \
         struct transfer transfer;                    \
         if (!state_describing())                     \
-            return real arguments;                   \
+            return WORK_PASS_BY(real arguments);     \
         begin(&transfer, hook, stream, copy);        \
         return end(&transfer, hook, real arguments); \
     }
@@ -166,7 +168,7 @@ static CUresult end_batch(struct transfer *transfer, struct hook *hook, const st
         struct transfer transfer;                                                  \
         const struct batch batch = {__VA_ARGS__};                                  \
         if (!state_describing())                                                   \
-            return real AND_STREAM arguments;                                      \
+            return WORK_PASS_BY(real AND_STREAM arguments);                        \
         begin(&transfer, hook, stream, copy_of(&batch, 0));                        \
         transfer.work.entry.batch = batch.count > 1;                               \
         return end_batch(&transfer, hook, &batch, real AND_STREAM arguments);      \

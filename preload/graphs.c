@@ -42,7 +42,7 @@ HOOK_TWINS(cuGraphLaunch, _ptsz, 10000, (CUgraphExec exec, CUstream stream), (ex
     struct work work;
     work.per_thread = hook->per_thread;
     if (!state_recording() || !work_open(&work, stream))
-        return real(exec, stream);
+        return WORK_PASS_BY(real(exec, stream));
     work_graph(&work, exec);
     CUresult result = real(exec, stream);
     work_close(&work, result);

@@ -11,7 +11,9 @@
     struct work work;                                                                                                \
     work.per_thread = hook->per_thread;                                                                              \
     bool described = work_open(&work, (config)->hStream) && work_kernel(&work, function, config, parameters, extra); \
+    work_passed_by = !described;                                                                                     \
     CUresult result = call;                                                                                          \
+    work_passed_by = false;                                                                                          \
     if (described)                                                                                                   \
     work_close(&work, result)
 
@@ -26,7 +28,7 @@
 /* The launch is spelt out twice, so that with capture off it pays for one branch. */
 #define LAUNCH(config, extra, ...)                                                                                   \
     if (!state_describing() || !(config))                                                                            \
-        return real(__VA_ARGS__);                                                                                    \
+        return WORK_PASS_BY(real(__VA_ARGS__));                                                                      \
     if (__builtin_expect(atomic_load_explicit(&choice_armed, memory_order_acquire), 0)) {                            \
         CUstream plain = work_stream((config)->hStream, hook->per_thread);                                           \
         struct capsule *capsule = capsule_begin(&(struct capsule_call){function, config, parameters, extra, plain}); \

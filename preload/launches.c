@@ -33,6 +33,8 @@ HOOK(cuLaunchCooperativeKernelMultiDevice, 9000, (CUDA_LAUNCH_PARAMS * launches,
      (launches, count, flags))
 {
     struct work *works = work_devices_open(launches, count);
+    if (!works)
+        return WORK_PASS_BY(real(launches, count, flags));
     CUresult result = real(launches, count, flags);
     work_devices_close(works, result);
     return result;

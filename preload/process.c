@@ -1,18 +1,21 @@
-/* The endings that run no exit handler. Each asks for one last write. They are called from signal handlers and vfork
- * children too, so the real functions are looked up beforehand. */
+/* The endings that run no exit handler, which ask for one last write, and the ways to start a program. They are called
+ * from signal handlers and vfork children too, so the real functions are looked up beforehand. */
 #include <alloca.h>
 #include <dlfcn.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "collector/base/loader.h"
 #include "collector/base/state.h"
 #include "collector/life/collector.h"
+#include "preload/injection.h"
 
 #define EXPORT __attribute__((visibility("default")))
-#define REAL_CALLS(X) X(_exit) X(execve) X(execv) X(execvp) X(execvpe) X(fexecve) X(kill) X(raise)
+#define REAL_CALLS(X) X(_exit) X(execve) X(execvpe) X(fexecve) X(posix_spawn) X(posix_spawnp) X(kill) X(raise)
 
 static struct {
 #define X(name) __typeof__(name) *name##_;
@@ -21,9 +24,21 @@ static struct {
 } real;
 static _Atomic bool looked_up;
 
+/* On x86-64, dlsym() before glibc 2.36 gives the oldest posix_spawn(), which runs a file of no known format in a shell.
+ */
+static void *newest_version(const char *name)
+{
+    void *found = loader_dlsym(RTLD_NEXT, name);
+#ifdef __x86_64__
+    if (strncmp(name, "posix_spawn", strlen("posix_spawn")) == 0 && found == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5"))
+        found = dlvsym(RTLD_NEXT, name, "GLIBC_2.15");
+#endif
+    return found;
+}
+
 __attribute__((constructor)) static void look_up(void)
 {
-#define X(name) real.name##_ = (__typeof__(name) *)loader_dlsym(RTLD_NEXT, #name);
+#define X(name) real.name##_ = (__typeof__(name) *)newest_version(#name);
     REAL_CALLS(X)
 #undef X
     looked_up = true;
@@ -83,31 +98,59 @@ EXPORT int raise(int sig)
     return failed(REAL(raise)(sig));
 }
 
-#define EXEC(name, ...) (collector_end(false), failed(REAL(name)(__VA_ARGS__)))
+static int exec_path(const char *path, char *const argv[], char *const envp[])
+{
+    INJECTION_APPLY(path, envp);
+    collector_end(false);
+    return failed(REAL(execve)(path, argv, envp));
+}
+
+static int exec_searching(const char *file, char *const argv[], char *const envp[])
+{
+    INJECTION_APPLY(file, envp);
+    collector_end(false);
+    return failed(REAL(execvpe)(file, argv, envp));
+}
 
 EXPORT int execve(const char *path, char *const argv[], char *const envp[])
 {
-    return EXEC(execve, path, argv, envp);
+    return exec_path(path, argv, envp);
 }
 
 EXPORT int execv(const char *path, char *const argv[])
 {
-    return EXEC(execv, path, argv);
+    return exec_path(path, argv, environ);
 }
 
 EXPORT int execvp(const char *file, char *const argv[])
 {
-    return EXEC(execvp, file, argv);
+    return exec_searching(file, argv, environ);
 }
 
 EXPORT int execvpe(const char *file, char *const argv[], char *const envp[])
 {
-    return EXEC(execvpe, file, argv, envp);
+    return exec_searching(file, argv, envp);
 }
 
 EXPORT int fexecve(int fd, char *const argv[], char *const envp[])
 {
-    return EXEC(fexecve, fd, argv, envp);
+    INJECTION_APPLY(argv[0] ? argv[0] : "", envp);
+    collector_end(false);
+    return failed(REAL(fexecve)(fd, argv, envp));
+}
+
+EXPORT int posix_spawn(pid_t *pid, const char *path, const posix_spawn_file_actions_t *file_actions,
+                       const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+{
+    INJECTION_APPLY(path, envp);
+    return REAL(posix_spawn)(pid, path, file_actions, attrp, argv, envp);
+}
+
+EXPORT int posix_spawnp(pid_t *pid, const char *file, const posix_spawn_file_actions_t *file_actions,
+                        const posix_spawnattr_t *attrp, char *const argv[], char *const envp[])
+{
+    INJECTION_APPLY(file, envp);
+    return REAL(posix_spawnp)(pid, file, file_actions, attrp, argv, envp);
 }
 
 enum listed { PLAIN, SEARCHING, WITH_ENVIRONMENT };
@@ -126,10 +169,10 @@ static int exec_listed(enum listed form, const char *file, const char *first, va
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, char *);
     if (form == WITH_ENVIRONMENT)
-        return EXEC(execve, file, arguments, va_arg(rest, char *const *));
+        return exec_path(file, arguments, va_arg(rest, char *const *));
     if (form == SEARCHING)
-        return EXEC(execvp, file, arguments);
-    return EXEC(execv, file, arguments);
+        return exec_searching(file, arguments, environ);
+    return exec_path(file, arguments, environ);
 }
 
 #define LISTED(name, form, first_name)                            \

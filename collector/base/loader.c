@@ -40,6 +40,18 @@ void loader_note_path(void)
         own_path[0] = '\0';
 }
 
+const char *loader_own_path(void)
+{
+    Dl_info self;
+    if (!dladdr(own_path, &self))
+        return NULL;
+    if (self.dli_fname[0] == '/')
+        return self.dli_fname;
+    if (!own_path[0])
+        loader_note_path();
+    return own_path[0] ? own_path : NULL;
+}
+
 bool loader_beside(const char *relative, char *path, size_t size)
 {
     char library[PATH_MAX];

@@ -17,6 +17,9 @@ void *loader_dlsym(void *handle, const char *name);
 /* Called by the constructor. */
 void loader_note_path(void);
 
+/* The library's absolute path, or NULL. */
+const char *loader_own_path(void);
+
 /* The path of a file that is installed with the library, `relative` to the library's own folder. */
 bool loader_beside(const char *relative, char *path, size_t size);
 

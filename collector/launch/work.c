@@ -14,6 +14,8 @@
 #include "collector/site/site.h"
 #include "collector/tally/event_pairs.h"
 
+__thread bool work_passed_by;
+
 struct work *work_for_unseen(struct thread *thread, bool per_thread)
 {
     int saved = errno;
@@ -43,6 +45,14 @@ bool work_open(struct work *work, CUstream stream)
         errno = work->saved_errno;
         if (!usable || (!work->captured && !state_recording()))
             return false;
+    }
+    /* The timer is not switched off while this is set. The window may have closed before it was, so it is asked again.
+     */
+    atomic_store_explicit(&thread->launching, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (!work->captured && !state_recording()) {
+        atomic_store_explicit(&thread->launching, false, memory_order_relaxed);
+        return false;
     }
     thread->depth++;
     work->thread = thread;
@@ -142,6 +152,7 @@ void work_close(struct work *work, CUresult result)
         errno = saved;
     }
     thread->depth--;
+    atomic_store_explicit(&thread->launching, false, memory_order_release);
 }
 
 void work_add_to_batch(const struct work *work, struct copy_end to, struct copy_end from, uint64_t bytes)

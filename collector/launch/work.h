@@ -20,6 +20,17 @@ struct work {
     struct entry entry;
 };
 
+/* True during a driver call that its hook has left out because the window was closed. */
+extern __thread bool work_passed_by;
+
+#define WORK_PASS_BY(call)       \
+    ({                           \
+        work_passed_by = true;   \
+        CUresult passed_ = call; \
+        work_passed_by = false;  \
+        passed_;                 \
+    })
+
 /* False when this call is not to be recorded; then only the driver's call follows. */
 bool work_open(struct work *work, CUstream stream);
 

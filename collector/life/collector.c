@@ -2,8 +2,10 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -26,6 +28,7 @@
 #include "collector/tally/totals.h"
 #include "collector/timer/timer.h"
 
+#define MOST_UNPROFILED_BYTES 512
 #define FEWEST_DESCRIPTORS 32 /* khook keeps three */
 
 static struct job job;
@@ -106,6 +109,24 @@ static bool reports_at_exit(void)
         return false;
     settings_load(&settings, NULL);
     return job_folder(&job, settings.out, settings.run, folder, sizeof folder) && access(folder, F_OK) == 0;
+}
+
+void collector_note_unprofiled(const char *program)
+{
+    int saved = errno;
+    struct settings settings;
+    char path[PATH_MAX + sizeof "/" JOB_UNPROFILED], line[NAME_MAX + 2];
+    settings_load(&settings, NULL);
+    if (has_job && job_folder(&job, settings.out, settings.run, path, PATH_MAX)) {
+        stpcpy(path + strlen(path), "/" JOB_UNPROFILED);
+        int length = snprintf(line, sizeof line, "%.*s\n", NAME_MAX, basename(program));
+        int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOFOLLOW, 0600);
+        if (file >= 0 && lseek(file, 0, SEEK_END) < MOST_UNPROFILED_BYTES)
+            (void)!write(file, line, (size_t)length);
+        if (file >= 0)
+            close(file);
+    }
+    errno = saved;
 }
 
 static void before_exit_handlers(void *unused)

@@ -16,4 +16,7 @@ void collector_start(void);
 void collector_end(bool for_good);
 void collector_go_on(void);
 
+/* Has the run warn of a program that is being started out of khook's reach, if the run exists by now. Any process. */
+void collector_note_unprofiled(const char *program);
+
 #endif

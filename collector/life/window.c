@@ -10,13 +10,17 @@
 #include "collector/base/clock.h"
 #include "collector/base/debug.h"
 #include "collector/base/state.h"
+#include "collector/tally/queue.h"
 #include "collector/timer/timer.h"
 
 #define CONTROL_PERIOD (100 * MILLISECOND)
 #define STOP_WAIT (1500 * MILLISECOND)
 
+/* Never held across a call into the timer, which may not return. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t opens_at, opened_steady, closed_steady, recorded;
+static uint32_t closings, settled_closings;
+static bool rest_is_due;
 
 static char control_path[PATH_MAX];
 static uint64_t control_read_at;
@@ -24,23 +28,40 @@ static struct stat control_status;
 static uint32_t requested, answered;
 static bool mark_wanted;
 
-static void set(bool on)
+static void open_window(bool mid_run)
 {
+    timer_begin_opening(mid_run);
     pthread_mutex_lock(&lock);
     opens_at = 0;
-    if (on && !state_recording()) {
-        /* The timer first, so that no launch is counted without being timed. */
-        timer_resume();
+    if (!state_recording()) {
         opened_steady = clock_steady();
         state_set_recording(true);
         DEBUG("window", "recording is on");
-    } else if (!on && state_recording()) {
+    }
+    pthread_mutex_unlock(&lock);
+    timer_end_opening();
+}
+
+void window_close(void)
+{
+    pthread_mutex_lock(&lock);
+    opens_at = 0;
+    if (state_recording()) {
         state_set_recording(false);
         DEBUG("window", "recording is off");
         closed_steady = clock_steady();
         recorded += closed_steady - opened_steady;
+        closings++;
     }
     pthread_mutex_unlock(&lock);
+}
+
+static void set(bool on)
+{
+    if (on)
+        open_window(true);
+    else
+        window_close();
 }
 
 /* Returns 1 for "start", 0 for "stop", and -1 if there is no new request or it holds neither. */
@@ -83,7 +104,7 @@ void window_start(const char *folder)
     answered = requested;
     mark_wanted = false;
     if (wanted == 1 || (wanted < 0 && start == 0))
-        set(true);
+        open_window(false);
     else if (wanted < 0 && start < START_PROFILER)
         opens_at = clock_steady() + start;
 }
@@ -94,17 +115,33 @@ void window_profiler(bool on)
         set(on);
 }
 
-void window_close(void)
-{
-    set(false);
-}
-
 uint64_t window_recorded_ns(void)
 {
     pthread_mutex_lock(&lock);
     uint64_t total = recorded + (state_window_is_open() ? clock_steady() - opened_steady : 0);
     pthread_mutex_unlock(&lock);
     return total;
+}
+
+/* False while times of the window that has closed are still to come: switching the timer off would spoil them. The end
+ * of the process stops the hooks but leaves the window open, so it is the window that is asked. */
+static bool settle(void)
+{
+    pthread_mutex_lock(&lock);
+    uint32_t closing = closings;
+    bool impatient = clock_steady() - closed_steady > STOP_WAIT;
+    pthread_mutex_unlock(&lock);
+    if (closing == settled_closings || state_window_is_open())
+        return true;
+    bool launching = queue_any_launching();
+    timer_flush();
+    while (timer_gather()) {
+    }
+    if (!impatient && (launching || timer_expects_more()))
+        return false;
+    settled_closings = closing;
+    rest_is_due = true;
+    return true;
 }
 
 bool window_tick(void)
@@ -124,15 +161,18 @@ bool window_tick(void)
     if (wanted >= 0)
         set(wanted);
 
-    /* Switching the timer off would spoil the times of recorded work that is still running. The end of the process
-     * stops the hooks but leaves the window open, so it is the window that is asked. */
-    pthread_mutex_lock(&lock);
-    bool settled = state_window_is_open() || timer_rest(clock_steady() - closed_steady > STOP_WAIT);
-    pthread_mutex_unlock(&lock);
-    if (!settled || answered == requested)
+    if (!settle())
         return false;
+    bool is_news = answered != requested;
     answered = requested;
-    return true;
+    return is_news || rest_is_due;
+}
+
+void window_after_write(void)
+{
+    if (rest_is_due)
+        timer_rest();
+    rest_is_due = false;
 }
 
 bool window_take_mark(void)

@@ -15,6 +15,7 @@ uint64_t window_recorded_ns(void);
 
 /* Only khook's own thread. Returns true when a request waits for its answer, which the next write gives. */
 bool window_tick(void);
+void window_after_write(void);
 uint32_t window_answered(void);
 /* True once for each `khook mark`, for the write that answers it. */
 bool window_take_mark(void);

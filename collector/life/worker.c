@@ -84,8 +84,10 @@ static void run(void)
         gather(due);
         if (due) {
             written_at = clock_steady();
-            timer_check();
             recording_write(false);
+            /* These may switch CUPTI off, which is the likeliest call not to return. */
+            window_after_write();
+            timer_check();
         }
         notice_print();
         if (phase == RUNNING)

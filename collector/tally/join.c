@@ -17,6 +17,7 @@
 #define CHAINS (1U << 16)
 #define OWED_SLOTS 16384
 #define NAME_SLOTS 2048
+#define UNDER_WAY_IDS (1U << 24) /* how many calls other threads may make while one launch is under way */
 #define AWAITED_BITS 21
 
 struct launch {
@@ -33,6 +34,7 @@ static struct launch *launches;
 static uint32_t *chains; /* the position of each chain's newest launch */
 static uint32_t newest;
 static bool has_own;
+static uint32_t first_announced;
 static uint8_t record_era; /* of the launch whose record is being joined */
 
 /* By kernel name or kind of copy: launches that were counted, and whose records can no longer be joined to them. */
@@ -194,6 +196,17 @@ static enum site_number count_once(enum site_number site, const struct join_reco
     return site;
 }
 
+void join_ignore_before(uint32_t correlation)
+{
+    TALLY_ASSERT_LOCKED();
+    first_announced = correlation;
+}
+
+static bool began_before_window(uint32_t correlation)
+{
+    return first_announced && correlation && first_announced - correlation - 1 < UNDER_WAY_IDS;
+}
+
 static enum site_number site_of_stranger(const struct join_record *record)
 {
     uint8_t kind = record->site.kind;
@@ -206,7 +219,7 @@ static enum site_number site_of_stranger(const struct join_record *record)
         --*debt;
         return bare_site(record, 0, 0);
     }
-    if (!state_window_covers(record->start))
+    if (!state_window_covers(record->start) || began_before_window(record->correlation))
         return NO_SITE;
     return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
 }

@@ -26,4 +26,7 @@ void join_cancel(const struct entry *entry);
 /* Returns whether the record had a time. */
 bool join_record(const struct join_record *record);
 
+/* Calls with ids just below this one began while the window was closed, and could not be announced. 0 for none. */
+void join_ignore_before(uint32_t correlation);
+
 #endif

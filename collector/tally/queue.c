@@ -153,3 +153,13 @@ void queue_drain(void)
     queue_drain_locked();
     tally_unlock();
 }
+
+bool queue_any_launching(void)
+{
+    bool found = false;
+    tally_lock();
+    for (const struct thread *thread = threads; thread; thread = thread->next)
+        found |= atomic_load_explicit(&thread->launching, memory_order_acquire);
+    tally_unlock();
+    return found;
+}

@@ -19,7 +19,8 @@ struct thread {
     struct work *unseen;   /* room for one that only CUPTI announces */
     struct scopes *scopes; /* mapped, and unmapped when the thread ends */
     uint32_t scopes_size;
-    bool own_work; /* the GPU work that this thread asks for now is khook's, and is left out */
+    bool own_work;          /* the GPU work that this thread asks for now is khook's, and is left out */
+    _Atomic bool launching; /* between work_open() and work_close() */
     _Atomic uint32_t head;
 
     _Alignas(64) _Atomic uint32_t tail;
@@ -59,5 +60,8 @@ static inline void queue_push(struct thread *thread, const struct entry *entry)
 /* Empties every thread's queue into the tally, and frees the threads that have ended. */
 void queue_drain(void);
 void queue_drain_locked(void);
+
+/* Whether some thread is in the middle of a launch that is being recorded. Takes the tally's lock. */
+bool queue_any_launching(void);
 
 #endif

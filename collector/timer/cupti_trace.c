@@ -7,11 +7,13 @@
 #include "collector/base/state.h"
 #include "collector/cuda/cupti_library.h"
 #include "collector/launch/work.h"
+#include "collector/tally/join.h"
 #include "collector/tally/tally.h"
 #include "collector/timer/cupti_buffers.h"
 #include "collector/timer/cupti_filler.h"
 
 #define MAX_CALLBACK_ID 2048
+#define ASKING_CALL CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount
 
 /* With the copy kinds off, a graph that has copy nodes exhausts CUPTI's pool, and then all records stop. */
 static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY,
@@ -41,6 +43,7 @@ static struct {
 } calls[MAX_CALLBACK_ID];
 
 static CUpti_SubscriberHandle subscriber;
+static __thread uint32_t answered_id; /* of this thread's last ASKING_CALL */
 
 /* The parameters that CUPTI shows for these calls. Its own header for them cannot be used with every ABI declared. */
 struct launch_parameters {
@@ -82,7 +85,9 @@ static bool describe_unseen(struct work *work, enum call call, const void *param
 
 static void on_enter(struct thread *thread, CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    if (!thread->depth && calls[id].call != CALL_OTHER && data->functionParams) {
+    /* The window may open at any moment, so it is asked once, and the hook's answer comes first. */
+    bool unwanted = work_passed_by || !state_recording();
+    if (!work_passed_by && !thread->depth && calls[id].call != CALL_OTHER && data->functionParams) {
         struct work *work = work_for_unseen(thread, calls[id].per_thread);
         if (work && describe_unseen(work, calls[id].call, data->functionParams))
             work->unseen_correlation = data->correlationId;
@@ -91,7 +96,7 @@ static void on_enter(struct thread *thread, CUpti_CallbackId id, const CUpti_Cal
         work_announce(thread->work, data->correlationId, calls[id].call == CALL_OTHER ? NULL : data->symbolName);
     else if (thread->own_work)
         queue_push(thread, &(struct entry){.type = ENTRY_OWN, .correlation = data->correlationId, .traced = true});
-    else if (!state_recording())
+    else if (unwanted)
         queue_push(thread, &(struct entry){.type = ENTRY_IGNORE, .correlation = data->correlationId, .traced = true});
 }
 
@@ -102,7 +107,9 @@ static void CUPTIAPI on_call(void *unused, CUpti_CallbackDomain domain, CUpti_Ca
     (void)unused;
     if (domain != CUPTI_CB_DOMAIN_DRIVER_API || id >= MAX_CALLBACK_ID)
         return;
-    if (data->callbackSite == CUPTI_API_ENTER) {
+    if (id == ASKING_CALL) {
+        answered_id = data->correlationId;
+    } else if (data->callbackSite == CUPTI_API_ENTER) {
         /* Other threads go on launching while the process ends, and their records must not pass for strangers'. */
         if ((state_started() || state_timer() == TIMER_CUPTI) && (thread = queue_thread()))
             on_enter(thread, id, data);
@@ -170,20 +177,40 @@ static void enable_callbacks(bool on)
             cupti.cuptiEnableCallback(on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
 }
 
-/* The callbacks are on for longer than the kinds, so that every record's launch has been announced. */
-const char *cupti_trace_switch(bool on)
+/* A launch that began before the callbacks were on may still give a record. Its id is lower than that of this call. */
+static void note_first_announced_id(void)
 {
-    __typeof__(cuptiActivityEnable) *switch_kind = on ? cupti.cuptiActivityEnable : cupti.cuptiActivityDisable;
+    int devices = 0;
+    cupti.cuptiEnableCallback(true, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, ASKING_CALL);
+    answered_id = 0;
+    DRIVER(cuDeviceGetCount, &devices);
+    cupti.cuptiEnableCallback(false, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, ASKING_CALL);
+    tally_lock();
+    join_ignore_before(answered_id);
+    tally_unlock();
+}
+
+/* The callbacks are on for longer than the kinds, so that every record's launch has been announced. */
+const char *cupti_trace_on(bool mid_run)
+{
+    enable_callbacks(true);
+    if (mid_run)
+        note_first_announced_id();
     CUptiResult result = CUPTI_SUCCESS;
-    if (on)
-        enable_callbacks(true);
-    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && !(on && result); i++)
-        result = switch_kind(kinds[i]);
-    /* Whole graphs go on being reported, and have to be told from those to record. */
-    if (!on && state_settings()->graphs != GRAPHS_WHOLE)
-        enable_callbacks(false);
-    DEBUG("cupti", "switched records %s: %s", on ? "on" : "off", cupti_error(result));
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds && !result; i++)
+        result = cupti.cuptiActivityEnable(kinds[i]);
+    DEBUG("cupti", "switched records on: %s", cupti_error(result));
     return result ? cupti_error(result) : NULL;
+}
+
+void cupti_trace_off(void)
+{
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        cupti.cuptiActivityDisable(kinds[i]);
+    /* Whole graphs go on being reported, and have to be told from those to record. */
+    if (state_settings()->graphs != GRAPHS_WHOLE)
+        enable_callbacks(false);
+    DEBUG("cupti", "switched records off");
 }
 
 void cupti_trace_flush(bool unfinished_too)
@@ -203,7 +230,7 @@ void cupti_trace_detach(void)
 {
     DEBUG("cupti", "letting go");
     cupti_filler_leave();
-    cupti_trace_switch(false);
+    cupti_trace_off();
     if (state_settings()->graphs == GRAPHS_WHOLE)
         cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
     cupti_trace_flush(true);

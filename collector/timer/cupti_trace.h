@@ -9,8 +9,9 @@ enum cupti_outcome { CUPTI_ATTACHED, CUPTI_TAKEN, CUPTI_UNUSABLE };
 
 enum cupti_outcome cupti_trace_attach(char *why, size_t size);
 
-/* Returns CUPTI's refusal, or NULL. */
-const char *cupti_trace_switch(bool on);
+/* Returns CUPTI's refusal, or NULL. `mid_run`: other threads may be launching. */
+const char *cupti_trace_on(bool mid_run);
+void cupti_trace_off(void);
 
 void cupti_trace_flush(bool unfinished_too);
 

@@ -20,7 +20,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic enum format_timer times_from; /* once it is no longer in use, its last times may still be coming */
 static _Atomic uint64_t lost_at;
 static _Atomic bool abandoned;
-static const char *rival; /* the program's call that showed it to use CUPTI itself */
+static _Atomic int openings; /* threads that are opening the window */
+static const char *rival;    /* the program's call that showed it to use CUPTI itself */
 
 enum format_timer timer_of_times(void)
 {
@@ -79,6 +80,18 @@ void timer_start(void)
     pthread_mutex_unlock(&lock);
 }
 
+/* For the program's threads. Only the first of them waits for a call into CUPTI that does not return. */
+static bool lock_unless_stuck(uint64_t deadline)
+{
+    static _Atomic bool stuck;
+    bool locked = clock_lock_by(&lock, stuck ? 0 : deadline);
+    stuck = !locked;
+    if (!locked)
+        notice_tell(
+            "a call into CUPTI has not returned; nothing is recorded until it does. KHOOK_TIMER=events avoids CUPTI");
+    return locked;
+}
+
 void timer_abandon(void)
 {
     abandoned = true;
@@ -89,7 +102,7 @@ void timer_yield(const char *call)
 {
     int saved = errno;
     uint64_t deadline = clock_steady() + YIELD_WAIT;
-    if (!abandoned && clock_lock_by(&lock, deadline + SECOND)) {
+    if (!abandoned && lock_unless_stuck(deadline + SECOND)) {
         enum format_timer in_use = state_timer();
         rival = call;
         if (timers[in_use]->let_go)
@@ -109,23 +122,37 @@ void timer_leave(CUcontext context, int device)
         timer->leave(context, device);
 }
 
-void timer_resume(void)
+static void resume(bool mid_run)
 {
-    if (!clock_lock_by(&lock, clock_steady() + YIELD_WAIT))
-        return;
     struct timer_failure failure;
-    while (timers[state_timer()]->resume && !timers[state_timer()]->resume(&failure))
+    while (timers[state_timer()]->resume && !timers[state_timer()]->resume(mid_run, &failure))
         use(report(&failure));
+}
+
+void timer_begin_opening(bool mid_run)
+{
+    openings++;
+    if (!lock_unless_stuck(clock_steady() + YIELD_WAIT))
+        return;
+    resume(mid_run);
     pthread_mutex_unlock(&lock);
 }
 
-bool timer_rest(bool impatient)
+void timer_end_opening(void)
+{
+    openings--;
+}
+
+void timer_rest(void)
 {
     pthread_mutex_lock(&lock);
     const struct timer *timer = timers[times_from];
-    bool resting = !timer->rest || timer->rest(impatient);
+    if (!openings && !state_window_is_open() && timer->rest)
+        timer->rest();
+    /* If that took long, the window has opened without waiting for it. */
+    if (state_window_is_open())
+        resume(true);
     pthread_mutex_unlock(&lock);
-    return resting;
 }
 
 void timer_enter_worker(void)

@@ -23,9 +23,10 @@ void timer_leave(CUcontext context, int device);
 /* In a forked child. */
 void timer_abandon(void);
 
-/* With the window's lock. Resting returns false while it waits for times that are still to come. */
-void timer_resume(void);
-bool timer_rest(bool impatient);
+/* Around the opening of the window, so that no launch is counted without being timed. `mid_run`: CUDA started earlier.
+ */
+void timer_begin_opening(bool mid_run);
+void timer_end_opening(void);
 
 /* Only khook's own thread. */
 
@@ -37,6 +38,8 @@ bool timer_gather(void);
 bool timer_expects_more(void);
 /* At the end: takes the times that unfinished work holds back. */
 void timer_flush_unfinished(void);
+/* Switches the timer off, unless the window is open. CUPTI may never return from this, so write the totals first. */
+void timer_rest(void);
 /* Notices a CUPTI that is silent, or whose timestamps have died. */
 void timer_check(void);
 

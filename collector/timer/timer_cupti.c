@@ -2,7 +2,9 @@
 #include <stdio.h>
 
 #include "collector/base/clock.h"
+#include "collector/base/debug.h"
 #include "collector/base/state.h"
+#include "collector/cuda/cupti_library.h"
 #include "collector/tally/queue.h"
 #include "collector/tally/tally.h"
 #include "collector/timer/cupti_buffers.h"
@@ -69,11 +71,11 @@ static bool start(struct timer_failure *failure)
     return outcome == CUPTI_ATTACHED;
 }
 
-static bool resume(struct timer_failure *failure)
+static bool resume(bool mid_run, struct timer_failure *failure)
 {
     if (tracing)
         return true;
-    const char *refusal = cupti_trace_switch(true);
+    const char *refusal = cupti_trace_on(mid_run);
     tracing = true;
     if (!refusal)
         return true;
@@ -84,17 +86,16 @@ static bool resume(struct timer_failure *failure)
     return false;
 }
 
-static bool rest(bool impatient)
+/* An older CUPTI goes on tracing, and the records of launches outside the window are thrown away. */
+static void rest(void)
 {
     if (!tracing)
-        return true;
-    cupti_trace_flush(false);
-    gather_all();
-    if (!impatient && has_work_in_flight())
-        return false;
+        return;
     tracing = false;
-    cupti_trace_switch(false);
-    return true;
+    if (cupti.version >= CUPTI_FIRST_SAFE_TO_STOP)
+        cupti_trace_off();
+    else
+        DEBUG("cupti", "records stay on, since this release can deadlock when they are switched off");
 }
 
 static void flush_unfinished(void)

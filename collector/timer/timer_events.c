@@ -23,11 +23,6 @@ static bool expects_more(void)
     return event_pairs_pending();
 }
 
-static bool rest(bool impatient)
-{
-    return impatient || !expects_more();
-}
-
 static void leave(CUcontext context, int device)
 {
     queue_drain();
@@ -35,4 +30,4 @@ static void leave(CUcontext context, int device)
 }
 
 const struct timer timer_events = {
-    .start = start, .rest = rest, .gather = event_pairs_gather, .expects_more = expects_more, .leave = leave};
+    .start = start, .gather = event_pairs_gather, .expects_more = expects_more, .leave = leave};

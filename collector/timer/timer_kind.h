@@ -14,11 +14,11 @@ struct timer_failure {
 struct timer {
     /* Under the timer's lock. Those that take a failure return false after filling it in, and have then let go. */
     bool (*start)(struct timer_failure *failure);
-    bool (*resume)(struct timer_failure *failure); /* the window opens */
-    bool (*rest)(bool impatient);                  /* it is closed; false while times are still to come */
-    void (*flush)(bool unfinished_too);            /* asks for the times of finished work */
-    bool (*check)(struct timer_failure *failure);  /* after each periodic flush: whether it still works */
-    void (*let_go)(uint64_t deadline);             /* another profiler needs what it holds */
+    bool (*resume)(bool mid_run, struct timer_failure *failure); /* the window opens */
+    void (*rest)(void);                                          /* it is closed, and its times are in */
+    void (*flush)(bool unfinished_too);                          /* asks for the times of finished work */
+    bool (*check)(struct timer_failure *failure);                /* after each periodic flush: whether it still works */
+    void (*let_go)(uint64_t deadline);                           /* another profiler needs what it holds */
 
     /* Without it. */
     bool (*gather)(void); /* adds some of the times that have come, and returns whether there may be more */

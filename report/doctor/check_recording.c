@@ -41,7 +41,13 @@ bool trial_judge_timer(struct doctor *doctor, const struct trial *trial, const c
         doctor_say(doctor, GRADE_WARNING, topic, "%s gave times for %llu of %llu test launches",
                    path ? path : "the event timer", (unsigned long long)totals.timed,
                    (unsigned long long)totals.launched);
-    return doctor->remarks.items[doctor->remarks.count - 1].grade == GRADE_OK;
+    bool works = doctor->remarks.items[doctor->remarks.count - 1].grade == GRADE_OK;
+    const char *version = profile_fact(trial->recorded, "cupti_version");
+    if (works && version && strtoul(version, NULL, 10) < CUPTI_FIRST_SAFE_TO_STOP)
+        doctor_say(doctor, GRADE_NOTE, "stopping",
+                   "this CUPTI is older than 13.0 Update 1 and can deadlock when it is switched off, so khook leaves "
+                   "it on outside a window, at its full overhead");
+    return works;
 }
 
 /* The newest CUPTI that is not newer than the driver knows every GPU that the driver does. */

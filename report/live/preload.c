@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "common/job.h"
+
+#define ANY_LINK_ORDER "verify_asan_link_order=0"
+
 static void prepend(const char *variable, const char *value, size_t length)
 {
     const char *old = getenv(variable);
@@ -23,6 +27,8 @@ void preload_export(const char *library)
     if (name != library)
         prepend("LD_LIBRARY_PATH", library, (size_t)(name - library) - 1);
     prepend("LD_PRELOAD", name, strlen(name));
+    /* gcc's AddressSanitizer refuses to start behind any preload, in case that replaces malloc(). khook does not. */
+    prepend("ASAN_OPTIONS", ANY_LINK_ORDER, strlen(ANY_LINK_ORDER));
 }
 
 void preload_withdraw(void)
@@ -30,6 +36,7 @@ void preload_withdraw(void)
     path_list entries = {0};
     preload_split(getenv("LD_PRELOAD"), &entries);
     unsetenv("LD_PRELOAD");
+    unsetenv(JOB_VARIABLE);
     for (size_t i = entries.count; i--;)
         if (strcmp(files_base_name(entries.items[i]), LIBRARY_NAME) != 0)
             prepend("LD_PRELOAD", entries.items[i], strlen(entries.items[i]));

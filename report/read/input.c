@@ -170,6 +170,30 @@ static bool read_file(struct gathering *gathering, const char *path, bool in_fol
     return true;
 }
 
+static void warn_of_unprofiled(struct profile *profile, const char *run)
+{
+    char *path = memory_format("%s/" JOB_UNPROFILED, run);
+    struct buffer lines = {0}, names = {0};
+    struct map seen = {0};
+    files_read(path, 4096, &lines);
+    for (char *unread = lines.data; unread;) {
+        char *name = strsep(&unread, "\n");
+        if (!*name || !map_add(&seen, hash_bytes(1, name, strlen(name))))
+            continue;
+        buffer_separate(&names, ", ");
+        buffer_add(&names, name);
+    }
+    if (names.length)
+        profile_warn(profile,
+                     "not profiled, so any GPU work of theirs is missing: %s. They were started without khook in "
+                     "LD_PRELOAD, and CUDA_INJECTION64_PATH could not be set for them",
+                     buffer_text(&names));
+    map_free(&seen);
+    buffer_free(&names);
+    buffer_free(&lines);
+    free(path);
+}
+
 static bool read_folder(struct gathering *gathering, const char *folder, bool alone, struct error *error)
 {
     path_list files = {0};
@@ -180,6 +204,7 @@ static bool read_folder(struct gathering *gathering, const char *folder, bool al
     if (run && !traces) {
         gathering->profile->path = alone ? profile_string(gathering->profile, run) : NULL;
         input_list_recordings(run = resolved(run), &files);
+        warn_of_unprofiled(gathering->profile, run);
     }
     size_t before = gathering->skipped;
     bool good = files.count ||

@@ -6,7 +6,7 @@ import pytest
 
 from tests.sim import ledger
 from tests.support.agreement import column, counts, report, warnings
-from tests.support.harness import wait_until
+from tests.support.harness import PROGRAMS, wait_until
 from tests.support.puppet import E2E_PROGRAMS, Puppet, run_lines
 
 
@@ -97,7 +97,7 @@ def test_manual_start_reaches_every_worker(sim, khook):
     assert "4 of 4 processes answered" in khook("stop", run.out).stdout
     stopped = report(run.out)
     assert counts(stopped) == timed(stopped)
-    assert stopped["coverage"]["unhooked"] <= 4, "only the launch that each worker was making as the window opened"
+    assert stopped["coverage"]["unhooked"] == 0
     khook("mark", "later", run.out)
     assert counts(report(run.out)) == counts(stopped)
 
@@ -120,3 +120,36 @@ def test_marks_leave_out_the_warm_up(sim, khook, timer):
     out = puppet.finish().out
     assert counts(report(out, "--since", "warm")) == {"a": 35}
     assert timed(report(out, "--since", "warm", "--until", "end")) == {"a": 30}
+
+
+@pytest.mark.parametrize("version", [130000, 130001])
+def test_no_launch_slips_in_as_a_window_opens(sim, version):
+    env = {"KHOOK_START": "profiler", "SIMGPU_CUPTI_VERSION": version, "SIMGPU_FAST": 1}
+    summary = sim.run("window_edges", 40, env=env).summary
+    assert summary["coverage"]["unhooked"] == 0
+    assert summary["coverage"]["timed"] == summary["coverage"]["executions"] > 0
+
+
+def with_stuck_cupti(sim, version):
+    env = {"KHOOK_START": "profiler", "KHOOK_CUPTI": PROGRAMS / "libstuck_cupti.so", "SIMGPU_CUPTI_VERSION": version}
+    puppet = Puppet(sim, env=env)
+    puppet.do("use(); call('cuProfilerStart'); work('first', 5); call('cuProfilerStop')")
+    return puppet
+
+
+def test_a_cupti_that_hangs_costs_neither_the_program_nor_the_finished_window(sim):
+    puppet = with_stuck_cupti(sim, 130001)
+    wait_until(lambda: "stuck in switching" in puppet.run.stderr)
+    puppet.do("for _ in range(100): call('cuProfilerStart'); work('later', 1); call('cuProfilerStop')")
+    run = puppet.finish()
+    assert counts(report(run.out)) == timed(report(run.out)) == {"first": 5}
+    assert "a call into CUPTI has not returned" in run.stderr
+
+
+def test_a_cupti_that_may_deadlock_is_never_switched_off(sim, khook):
+    puppet = with_stuck_cupti(sim, 130000)
+    khook("stop", puppet.run.out)
+    puppet.do("work('between', 7); call('cuProfilerStart'); work('second', 3); call('cuProfilerStop')")
+    run = puppet.finish()
+    assert counts(run.summary) == timed(run.summary) == {"first": 5, "second": 3}
+    assert "stuck" not in run.stderr
