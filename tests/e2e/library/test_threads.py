@@ -6,14 +6,14 @@ from pathlib import Path
 from tests.support.agreement import assert_agrees, assert_counts_agree, counts
 
 
-def start(sim, **env):
+def start(sim, program="many_threads", *arguments, **env):
     folder = os.environ.get("THREADS_BUILD")
     if not folder:
-        return sim.run("many_threads", env=env)
+        return sim.run(program, *arguments, env=env)
     assert b"the tally's lock" in Path(folder, "libkhook.so").read_bytes(), "this build asserts that the lock is held"
     # The simulator is not instrumented, so its atomic operations would not be seen to order its calls of libc.
     env |= {"LD_PRELOAD": f"{folder}/libkhook.so", "TSAN_OPTIONS": "halt_on_error=1 ignore_noninstrumented_modules=1"}
-    run = sim.run(f"{folder}/many_threads", khook=False, env=env)
+    run = sim.run(f"{folder}/{program}", *arguments, khook=False, env=env)
     assert "ThreadSanitizer" not in run.stderr
     return run
 
@@ -30,3 +30,14 @@ def test_whole_graphs_and_all_stacks(sim):
 def test_window_that_opens_and_closes_meanwhile(sim, timer):
     run = start(sim, KHOOK_START="profiler", KHOOK_TIMER=timer)
     assert 0 < counts(run.summary)["add"] <= run.ledger.kernels["add"].count
+
+
+def test_size_classes_and_the_reserve_keep_exact_sums(sim):
+    run = start(sim, "full_tables", "threads", SIMGPU_FAST=1)
+    assert_agrees(run)
+    eager = 3 * sum(1 + step * 7919 % 8192 for step in range(4000)) + 777 * 4000
+    in_graphs = 60 * sum(range(1, 4000, 500))
+    products = [op for op in run.shapes["operators"] if op["name"] == "cublasSgemm"]
+    assert any("sizes" in op for op in products)
+    tokens = [op["sizes"]["sum"] if "sizes" in op else op["args"]["n"] * op["calls"] for op in products]
+    assert sum(tokens) == eager + in_graphs

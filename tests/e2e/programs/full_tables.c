@@ -1,14 +1,16 @@
 /* Fills one of khook's tables, and goes on working. tests/e2e/library/test_full_tables.py repeats the sizes. */
 #include <cublas_v2.h>
 #include <nvtx3/nvToolsExt.h>
+#include <pthread.h>
 
 #include "tests/e2e/programs/scenario.h"
 
 #define MORE_THAN_EAGER_SITES 75000
 #define MORE_THAN_GRAPH_SITES 116000
+#define THREADS 8
 
-static cublasHandle_t handle;
-static CUstream stream;
+static __thread cublasHandle_t handle;
+static __thread CUstream stream;
 static CUfunction filler;
 static float *matrix;
 
@@ -20,14 +22,19 @@ static CUfunction function_named(const char *name)
     return function;
 }
 
+static void open_stream(void)
+{
+    OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    OK(cublasCreate(&handle));
+    OK(cublasSetStream(handle, stream));
+}
+
 static void start(void)
 {
     scenario_start_gpu();
     matrix = scenario_allocate(1 << 30);
     filler = function_named("filler");
-    OK(cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
-    OK(cublasCreate(&handle));
-    OK(cublasSetStream(handle, stream));
+    open_stream();
 }
 
 static void launch(CUfunction function, unsigned grid)
@@ -103,7 +110,7 @@ static void late_ranges_and_grids(void)
 
 static void begin_capture(void)
 {
-    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    OK(cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL));
 }
 
 static CUgraph end_capture(void)
@@ -177,6 +184,33 @@ static void passing_graphs(void)
     multiply(512, 77, 512);
 }
 
+static void *serve(void *first)
+{
+    OK(cuCtxSetCurrent(scenario_context));
+    open_stream();
+    for (int step = *(int *)first; step < *(int *)first + 500; step++) {
+        traffic(step, step + 1);
+        multiply(4096, 777, 512);
+    }
+    replay(instantiate(capture_layers(1 + *(int *)first, 3)), 20);
+    return NULL;
+}
+
+static void threads(void)
+{
+    pthread_t ids[THREADS];
+    int firsts[THREADS];
+    graphs_of_new_grids(MORE_THAN_GRAPH_SITES, false);
+    for (unsigned grid = 1; grid <= MORE_THAN_EAGER_SITES / 2; grid++)
+        launch(filler, grid);
+    for (int i = 0; i < THREADS; i++) {
+        firsts[i] = 500 * i;
+        OK(pthread_create(&ids[i], NULL, serve, &firsts[i]));
+    }
+    for (int i = 0; i < THREADS; i++)
+        OK(pthread_join(ids[i], NULL));
+}
+
 static void too_many_live_nodes(void)
 {
     graphs_of_new_grids(250000, true);
@@ -224,5 +258,6 @@ int main(int count, char **words)
                                             SCENARIO(too_many_live_nodes),
                                             SCENARIO(node_stacks),
                                             SCENARIO(kernels),
+                                            SCENARIO(threads),
                                             {0}});
 }
