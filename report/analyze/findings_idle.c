@@ -168,11 +168,29 @@ static const char *range_filling(const struct walk *walk, uint64_t until)
     return found ? found->site->range->name : NULL;
 }
 
-/* Only a recording that reaches back to the program's start shows a kernel's first launch. */
-static bool is_first_launch(struct walk *walk, const struct profile_site *site)
+static bool gap_holds_a_load(const struct walk *walk, const struct profile_execution *next)
 {
-    return site->kernel && walk->process->origin == ORIGIN_RECORDING && !walk->process->timeline_partial &&
-           map_add(&walk->kernels_seen, site->kernel->hash) && site->totals.timed > 1 + (uint64_t)site->later_firsts;
+    for (size_t i = 0; i < walk->call_count; i++) {
+        const struct profile_execution *call = walk->calls[i];
+        const char *name = call->site->call;
+        if (name && overlap(call, walk->busy_until, next->start) &&
+            (strstr(name, "ModuleLoad") || strstr(name, "LibraryLoad")))
+            return true;
+    }
+    return false;
+}
+
+/* A timeline that reaches back to the program's start shows each kernel's first launch. In a later stretch, only the
+ * loading of code does. */
+static bool is_first_launch(struct walk *walk, const struct profile_execution *next)
+{
+    const struct profile_process *process = walk->process;
+    const struct profile_site *site = next->site;
+    if (!site->kernel || process->origin != ORIGIN_RECORDING || !map_add(&walk->kernels_seen, site->kernel->hash))
+        return false;
+    if (process->timeline_partial || process->after_mark)
+        return gap_holds_a_load(walk, next);
+    return site->totals.timed > 1 + (uint64_t)site->later_firsts;
 }
 
 /* From the start of the call that launched the work, the host is no longer outside CUDA. The driver may be staging
@@ -236,7 +254,7 @@ void findings_search_idle(struct tallies *tallies, const struct profile_process 
             note_call(&walk, entry);
         if (!profile_runs_on(process, entry, device))
             continue;
-        bool first_launch = is_first_launch(&walk, entry->site);
+        bool first_launch = is_first_launch(&walk, entry);
         if (walk.last)
             explain_gap(&walk, entry, first_launch);
         /* A graph is many kernels, even where it is timed as one. */

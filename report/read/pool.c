@@ -53,10 +53,21 @@ static uint64_t rank_site_key(const struct profile_site *site)
     return hash_bytes(SEED_RANK_SITE, parts, sizeof parts);
 }
 
+/* Ranks mostly meet their sites in the same order, so the one after the last is tried before the table. */
+static struct profile_site *find_or_add(struct profile *profile, const struct profile_site *wanted)
+{
+    struct profile_site *site =
+        profile->pool_next < profile->sites.count ? profile->sites.items[profile->pool_next] : NULL;
+    if (!site || memcmp(site, wanted, PROFILE_SITE_IDENTITY_SIZE) != 0)
+        site = profile_add_site(profile, wanted);
+    profile->pool_next = site->index + 1;
+    return site;
+}
+
 struct profile_site *pool_add_site(struct profile *profile, const struct profile_site *identity,
                                    struct profile_site **rank_site)
 {
-    struct profile_site wanted = as_owners(identity), *site = profile_add_site(profile, &wanted);
+    struct profile_site wanted = as_owners(identity), *site = find_or_add(profile, &wanted);
     uint64_t key = rank_site_key(identity);
     *rank_site = map_get(&profile->pool, key);
     if (!*rank_site) {

@@ -184,6 +184,7 @@ struct profile_process {
     VECTOR(struct profile_usage *) devices;
     /* GPU work, and the host's calls and ranges. profile_finish() sorts it by start. */
     VECTOR(struct profile_execution) timeline;
+    bool after_mark;       /* it was read from a mark on, so its timeline does not begin at its start */
     bool timeline_partial; /* older entries are gone, or it was not kept or not read */
     /* Where it shares its sites (pool.h): whose they are, and its own device. Else NULL. */
     struct profile_process *pool_owner;
@@ -240,6 +241,7 @@ struct profile {
     bool pooled;           /* ranks may share sites; see pool.h */
     site_list rank_sites;
     struct map pool;
+    size_t pool_next;
     struct arena arena;
     struct map strings, interned;
 };

@@ -237,6 +237,7 @@ static void read_process(struct profile *profile, const char *path, const struct
     size_t lost = 0;
     if (with_timeline)
         lost = add_timeline(&reader, window, options->timeline_limit);
+    process->after_mark = window->start;
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
     add_busy(process, window);
     /* From the beginning: what a graph lost at its capture is lost at every later launch. */

@@ -200,12 +200,68 @@ static const struct profile_operator *make_operator(struct reader *reader, const
     return made;
 }
 
+static uint64_t hash_signature(struct reader *reader, struct definition *definition)
+{
+    const struct format_signature *signature = (const void *)definition->record->body;
+    if (definition->contents)
+        return definition->contents;
+    uint64_t hash = hash_word(hash_word(signature->source, signature->argument_count), signature->note_count);
+    hash =
+        hash_text(hash_text(hash, reader_string(reader, signature->name)), reader_string(reader, signature->overload));
+    size_t strings = (definition->record->head.size - sizeof *signature) / sizeof *signature->strings;
+    for (size_t i = 0; i < strings; i++)
+        hash = hash_text(hash, reader_string(reader, signature->strings[i]));
+    return definition->contents = hash;
+}
+
+static uint64_t hash_values(uint64_t hash, const struct record *record, size_t skip)
+{
+    size_t size = record->head.size > skip ? record->head.size - skip : 0;
+    return hash_bytes(hash, (const char *)record->body + skip, size);
+}
+
+/* Of all that make_operator() reads, with none of this recording's numbers in it. 0 if there is no such hash. */
+static uint64_t hash_definition(struct reader *reader, const struct definition *definition)
+{
+    struct format_operator stored;
+    records_copy(definition->record, &stored, sizeof stored);
+    struct definition *signature = reader_find(reader, FORMAT_SIGNATURE, stored.signature);
+    if (!signature || signature->record->head.size < sizeof(struct format_signature) ||
+        map_get(&reader->varying_places, stored.place))
+        return 0;
+    uint64_t hash =
+        hash_values(hash_word(hash_signature(reader, signature), stored.flags), definition->record, sizeof stored);
+    if (definition->outputs)
+        hash = hash_values(hash, definition->outputs, sizeof(struct format_outputs));
+    const struct format_class *stored_sizes =
+        stored.flags & OPERATOR_CLASS ? map_get(&reader->classes, definition->record->head.key) : NULL;
+    if (stored_sizes) {
+        struct format_class sizes = *stored_sizes;
+        sizes.op = 0;
+        hash = hash_bytes(hash, &sizes, sizeof sizes);
+    }
+    return hash;
+}
+
+/* Ranks define the same calls, and a hash of the bytes is much quicker than making each again. */
+static const struct profile_operator *find_or_make_operator(struct reader *reader, const struct definition *definition)
+{
+    uint64_t key = reader->profile->pooled ? hash_definition(reader, definition) : 0;
+    const struct profile_operator *op = key ? map_get(&reader->profile->pool, key) : NULL;
+    if (op)
+        return op;
+    op = make_operator(reader, definition);
+    if (key && op)
+        map_put(&reader->profile->pool, key, op);
+    return op;
+}
+
 const struct profile_operator *reader_operator(struct reader *reader, enum operator_number number)
 {
     struct definition *definition = reader_find(reader, FORMAT_OPERATOR, number);
     if (definition && !definition->tried) {
         definition->tried = true;
-        definition->made = make_operator(reader, definition);
+        definition->made = find_or_make_operator(reader, definition);
     }
     return definition ? definition->made : NULL;
 }

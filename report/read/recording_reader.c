@@ -26,6 +26,7 @@ void reader_free(struct reader *reader)
         free(reader->definitions[type]);
     map_free(&reader->misplaced);
     map_free(&reader->varies);
+    map_free(&reader->varying_places);
     map_free(&reader->classes);
     map_free(&reader->signatures);
     arena_free(&reader->arena);

@@ -22,7 +22,7 @@ struct definition {
     const struct profile_chain *chain; /* an operator, with those around it */
     const struct record *outputs;      /* of an operator */
     struct profile_site *rank_site;    /* of a pooled site */
-    uint64_t contents;                 /* of a graph, for pooling */
+    uint64_t contents;                 /* a hash of a graph or a signature, for pooling */
     bool tried;
 };
 
@@ -31,10 +31,11 @@ struct reader {
     struct profile_process *process;
     const struct records *records;
     struct definition *definitions[FORMAT_LAST_DEFINITION + 1]; /* beside those of `records` */
-    struct map misplaced;  /* by type and number, those whose number is not their place, as after damage */
-    struct map varies;     /* format_varies by place and word */
-    struct map classes;    /* format_class by operator */
-    struct map signatures; /* a kernel's name and parameter types, by its string */
+    struct map misplaced;      /* by type and number, those whose number is not their place, as after damage */
+    struct map varies;         /* format_varies by place and word */
+    struct map classes;        /* format_class by operator */
+    struct map varying_places; /* the places that have any, as a set */
+    struct map signatures;     /* a kernel's name and parameter types, by its string */
     struct arena arena;
 };
 

@@ -180,9 +180,11 @@ static void index_varies(void *context, uint64_t index, const void *element)
     (void)index;
     struct reader *reader = context;
     const struct format_varies *varies = element;
-    if (varies->place)
-        map_put(&reader->varies, (uint64_t)varies->place << 32 | varies->word,
-                arena_copy(&reader->arena, varies, sizeof *varies));
+    if (!varies->place)
+        return;
+    map_put(&reader->varies, (uint64_t)varies->place << 32 | varies->word,
+            arena_copy(&reader->arena, varies, sizeof *varies));
+    map_add(&reader->varying_places, varies->place);
 }
 
 /* A class whose calls were all alike is that exact call. */

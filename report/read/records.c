@@ -349,13 +349,6 @@ bool records_timeline_ends_by(const struct records *records, uint64_t offset, ui
            head.first + head.count <= first;
 }
 
-void records_copy(const struct record *record, void *to, size_t size)
-{
-    memset(to, 0, size);
-    if (record)
-        memcpy(to, record->body, record->head.size < size ? record->head.size : size);
-}
-
 const char *records_fact(const struct records *records, const char *name)
 {
     const record_list *facts = &records->definitions[FORMAT_FACT];

@@ -58,7 +58,17 @@ size_t records_oldest_timeline(const struct records *records);
 /* Whether the timeline's record at that offset seems to hold no entry from the `first` on. Likewise a hint. */
 bool records_timeline_ends_by(const struct records *records, uint64_t offset, uint64_t first);
 /* Copies a body into a struct. Fields that an older writer did not have are zeros. */
-void records_copy(const struct record *record, void *to, size_t size);
+static inline void records_copy(const struct record *record, void *to, size_t size)
+{
+    if (record && record->head.size >= size) {
+        memcpy(to, record->body, size);
+        return;
+    }
+    memset(to, 0, size);
+    if (record)
+        memcpy(to, record->body, record->head.size);
+}
+
 /* The value of the last fact of that name, or NULL. */
 const char *records_fact(const struct records *records, const char *name);
 uint64_t records_fact_number(const struct records *records, const char *name);

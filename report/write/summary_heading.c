@@ -1,10 +1,9 @@
 /* The first lines of a summary: what ran, and how much of it was seen. */
 #include "report/analyze/coverage.h"
-#include "report/base/text.h"
 #include "report/base/units.h"
-#include "report/read/started_by.h"
 #include "report/write/prose.h"
 #include "report/write/summary.h"
+#include "report/write/title.h"
 
 #define SHORTEST_TITLE 20
 
@@ -23,23 +22,6 @@ static bool has_work(const struct profile *profile)
         if (profile->devices.items[i]->users)
             return true;
     return false;
-}
-
-/* Where the command line is too long, its paths lose their folders. */
-static void describe_title(struct buffer *text, const struct profile_process *process, size_t width)
-{
-    const char *command = started_by_of(process);
-    const char *title = command && *command ? command : process->path;
-    struct buffer brief = {0};
-    for (const char *word = title; *word;) {
-        size_t length = strcspn(word, " ");
-        const char *slash = length > 1 && *word != '-' ? memrchr(word, '/', length - 1) : NULL;
-        const char *name = slash ? slash + 1 : word;
-        word += length + (word[length] == ' ');
-        buffer_add_bytes(&brief, name, (size_t)(word - name));
-    }
-    text_add_fitted(text, strlen(title) > width ? buffer_text(&brief) : title, width);
-    buffer_free(&brief);
 }
 
 static void describe_devices(struct buffer *text, const struct profile *profile)
@@ -99,7 +81,7 @@ static void write_job(const struct profile *profile, FILE *out, const struct sty
     if (running)
         buffer_add(&facts, stopped ? " | running, recording stopped" : " | running");
     size_t width = style->width ? style->width : SUMMARY_WIDTH, taken = facts.length + strlen("khook: ");
-    describe_title(&title, first, taken + SHORTEST_TITLE < width ? width - taken : SHORTEST_TITLE);
+    title_describe(&title, first, taken + SHORTEST_TITLE < width ? width - taken : SHORTEST_TITLE);
     prose_write(out, style, PROSE_HEADING, "khook: %s%s", buffer_text(&title), buffer_text(&facts));
     buffer_free(&facts);
     buffer_free(&title);

@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from scripts.bench import reading, recording
+from scripts.bench import ranks, reading, recording
 from scripts.bench.tools import Row
 
 PARTS = (
@@ -13,6 +13,7 @@ PARTS = (
     recording.start_up,
     recording.endurance,
     reading.reports,
+    ranks.ranks,
     reading.traces,
 )
 

@@ -25,6 +25,9 @@ def rank_of_a_job(rank):
     made.kernel("slow_first", 1, 900_000)
     made.clock += 2_000_000
     made.kernel("slow_first", 4, 1_000)
+    made.varies(1, 1, 5, 0, 50 + rank)
+    made.kernel("counts", 2, 1_000, op=made.operator("my::count", {"n": 5}, place=1))
+    made.kernel("makes", 2, 1_000, op=made.operator("my::make", {"n": 5}, outputs=[tensor(5)] if rank == 7 else None))
     if rank % 3 == 0:
         graph = made.graph(2)
         made.kernel("only_some", 2, 5_000, graph=graph)
@@ -67,3 +70,11 @@ def test_the_tables_and_exports_of_each_rank_agree_with_the_pooled_summary(tmp_p
     outputs = consistency.Outputs(tmp_path, write_job(tmp_path / "run", []))
     for check in consistency.CHECKS:
         check(outputs)
+
+
+def test_the_saved_shapes_have_what_only_a_later_rank_saw(khook, tmp_path):
+    khook("finish", write_job(tmp_path / "run", []))
+    operators = {each["name"]: each for each in json.loads((tmp_path / "run/shapes.json").read_text())["operators"]}
+    assert operators["my::count"]["args"]["n"]["max"] == 50 + RANKS - 1
+    assert [output["shape"] for output in operators["my::make"]["outputs"]] == [[5]]
+    assert operators["ncclAllReduce"]["args"]["rank"]["max"] == RANKS - 1

@@ -1,7 +1,6 @@
 """How a report treats an engine's workers, which rename themselves and end by a kill."""
 
 import json
-import re
 import signal
 import sys
 
@@ -11,6 +10,7 @@ from tests.support.puppet import GPU, Puppet
 from tests.support.recordings import START, Recording
 
 SECOND = 10**9
+OPTIONS = "--tensor-parallel-size 4 --max-model-len 8192"
 
 
 def as_worker(title):
@@ -27,7 +27,7 @@ def test_a_renamed_worker_goes_by_its_jobs_command(sim, khook, start):
     command = f"{sys.executable} serve.py my-model --api-key *** *** --max-tokens 8 --hf_token=***"
     (process,) = run.summary["processes"]
     assert (process["command"], process["title"].split()[0]) == (command, "VLLM::EngineCore")
-    assert re.search(r"^khook: \S*python\S* serve.py my-model ", run.stderr, re.MULTILINE)
+    assert "khook: serve.py my-model ... | " in run.stderr
     assert json.loads(khook("list", run.out, "--format", "json").stdout)["rows"][0]["title"] == command
     assert "serve.py my-model" in khook("report", run.out, "--format", "html").stdout
     assert not any(b"hush" in path.read_bytes() for path in run.folder.iterdir())
@@ -41,9 +41,16 @@ def test_a_renamed_worker_goes_by_its_jobs_command(sim, khook, start):
         ("python train.py --url=tcp://a:1", {"command": "torchrun train.py"}, "python train.py --url=tcp://a:1"),
         ("./a:b/solver", {"command": "make bench"}, "./a:b/solver"),
         ("VLLM::EngineCore", {}, "VLLM::EngineCore"),
+        (
+            "VLLM::Worker",
+            {"command": f"/env/bin/python3 /env/bin/vllm serve org/Big-8B {OPTIONS}"},
+            "vllm serve Big-8B ...",
+        ),
+        (f"python -m sglang.launch_server {OPTIONS} --model-path=/m/Big-8B", {}, "sglang.launch_server Big-8B ..."),
+        (f"python3 offline.py --model org/Big-8B {OPTIONS}", {}, "offline.py Big-8B ..."),
     ],
 )
-def test_only_a_title_that_is_no_command_gives_way(khook, tmp_path, title, facts, expected):
+def test_the_title_names_the_command_and_its_model(khook, tmp_path, title, facts, expected):
     made = Recording(title, **facts)
     made.kernel("k", 1, 100)
     assert khook("report", made.write(tmp_path / "a.khook")).stdout.startswith(f"khook: {expected} | ")
@@ -67,6 +74,16 @@ def test_a_kill_draws_a_warning_unless_the_process_was_idle(khook, tmp_path, idl
     assert summary["processes"][0]["ended"] == "killed"
     kills = [text for text in summary["warnings"] if "was killed" in text]
     assert [text.endswith(warning) for text in kills] == ([True] if warning else [])
+
+
+@pytest.mark.parametrize(("kernel", "kind"), [("known", "idle_host_busy"), ("new", "first_call")])
+def test_after_a_mark_only_a_kernel_that_is_loaded_makes_a_first_call(sim, khook, kernel, kind):
+    puppet = Puppet(sim, env={"KHOOK_TIMER": "cupti"})
+    puppet.do("use(); work('request'); work('known')")
+    khook("mark", "warm", puppet.run.out)
+    puppet.do(f"work('request'); time.sleep(1); launch('{kernel}', 2); sync()")
+    summary = json.loads(khook("report", puppet.finish().out, "--since", "warm", "--format", "json").stdout)
+    assert [finding["kind"] for finding in summary["findings"] if finding["cost_ns"] > 0.9 * SECOND] == [kind]
 
 
 def test_a_worker_that_is_killed_while_idle_draws_no_warning(sim, khook, timer):
