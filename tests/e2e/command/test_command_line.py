@@ -156,7 +156,7 @@ def test_help_and_docs_agree(khook):
 
 
 def test_run_has_a_flag_for_each_setting(khook):
-    settings = re.findall(r'\{"(KHOOK_\w+)", "([\w-]+)"', (ROOT / "common/settings.c").read_text())
+    settings = re.findall(r'"(KHOOK_\w+)", "([\w-]+)"', (ROOT / "common/settings.h").read_text())
     text = khook("run", "--help").stdout
     assert settings
     for variable, flag in settings:
