@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     unsigned char *sealed = memcpy(memory_zeroed(size, 1), data, size);
     exercise_reseal(sealed, size);
-    struct profile *profile = exercise_read(sealed, size, &error);
+    struct profile *profile = exercise_read_ranks(sealed, size, 1 + (size && data[size - 1] % 2), &error);
     if (profile && out)
         exercise_writers(profile, out);
     profile_free(profile);

@@ -15,8 +15,8 @@
 #include "report/write/summary.h"
 #include "report/write/views.h"
 
-/* NULL if the bytes are refused. */
-static inline struct profile *exercise_read(const void *bytes, size_t size, struct error *error)
+/* NULL if the bytes are refused. Several ranks, each with these bytes, are pooled. */
+static inline struct profile *exercise_read_ranks(const void *bytes, size_t size, int ranks, struct error *error)
 {
     int descriptor = memfd_create("recording", 0);
     /* A file that has just changed would be read again, in case its writer is at work. */
@@ -26,7 +26,10 @@ static inline struct profile *exercise_read(const void *bytes, size_t size, stru
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     struct profile *profile = profile_create();
-    bool read = recording_read(profile, path, &(struct input_options){0}, error) == RECORDING_READ;
+    profile->pooled = ranks > 1;
+    bool read = true;
+    for (int rank = 0; read && rank < ranks; rank++)
+        read = recording_read(profile, path, &(struct input_options){0}, error) == RECORDING_READ;
     close(descriptor);
     if (!read) {
         profile_free(profile);
@@ -37,6 +40,11 @@ static inline struct profile *exercise_read(const void *bytes, size_t size, stru
     families_assign(profile);
     coverage_warn(profile);
     return profile;
+}
+
+static inline struct profile *exercise_read(const void *bytes, size_t size, struct error *error)
+{
+    return exercise_read_ranks(bytes, size, 1, error);
 }
 
 /* Makes the checksums fit the bytes, so that damage reaches the code behind them. */
@@ -71,7 +79,8 @@ static inline void exercise_writers(const struct profile *profile, FILE *out)
     }
     for (size_t i = 0; i < profile->sites.count && i < 4; i++) {
         const struct profile_site *site = profile->sites.items[i];
-        struct lookup subjects[] = {{.kernel = site->kernel}, {.op = site->op}, {.graph = site->graph}, {.family = family_of(site)}};
+        struct lookup subjects[] = {
+            {.kernel = site->kernel}, {.op = site->op}, {.graph = site->graph}, {.family = family_of(site)}};
         for (size_t s = 0; s < COUNT_OF(subjects); s++)
             if (subjects[s].kernel || subjects[s].op || subjects[s].graph || subjects[s].family)
                 detail_write(profile, &subjects[s], out, &style, 0, NULL);

@@ -121,7 +121,7 @@ static void nonsense_with_good_checksums(void **state)
         for (int i = 0; i < 6; i++)
             copy[next_random() % bytes.length] = (unsigned char)(next_random() >> next_random() % 64);
         exercise_reseal(copy, bytes.length);
-        struct profile *profile = exercise_read(copy, bytes.length, &error);
+        struct profile *profile = exercise_read_ranks(copy, bytes.length, 1 + round % 2, &error);
         rewind(out);
         if (profile)
             exercise_writers(profile, out);
