@@ -4,12 +4,13 @@ import os
 import sys
 import tempfile
 
-from scripts.bench import ranks, reading, recording
+from scripts.bench import engines, ranks, reading, recording
 from scripts.bench.tools import Row
 
 PARTS = (
     recording.launches,
     recording.pytorch,
+    engines.vllm,
     recording.start_up,
     recording.endurance,
     reading.reports,
