@@ -22,7 +22,7 @@ void *map_get(const struct map *map, uint64_t key)
     return map->capacity ? probe(map, key)->value : NULL;
 }
 
-bool map_try_put(struct map *map, uint64_t key, const void *value)
+bool map_try_put(struct map *map, uint64_t key, void *value)
 {
     if (map->count >= map->capacity / 3 * 2) {
         struct map larger = {.capacity = map->capacity ? map->capacity * 2 : 16, .count = map->count};
@@ -37,7 +37,7 @@ bool map_try_put(struct map *map, uint64_t key, const void *value)
     }
     struct map_entry *entry = probe(map, key);
     map->count += !entry->value;
-    *entry = (struct map_entry){key, (void *)value};
+    *entry = (struct map_entry){key, value};
     return true;
 }
 

@@ -18,7 +18,7 @@ struct map {
 void *map_get(const struct map *map, uint64_t key);
 
 /* Adds or replaces. `value` is not NULL. False when there is no memory. */
-bool map_try_put(struct map *map, uint64_t key, const void *value);
+bool map_try_put(struct map *map, uint64_t key, void *value);
 
 /* Returns the value that it removed. */
 void *map_remove(struct map *map, uint64_t key);

@@ -95,11 +95,11 @@ static void drop_shape(struct format_site *site)
 static void drop_uncertain_shapes(struct graph_draft *draft)
 {
     struct map first_alike = {0};
-    const void *differ = draft;
+    void *differ = draft;
     if (!state_times_nodes())
         return;
     for (uint32_t i = 0; i < draft->count; i++) {
-        const struct graph_draft_node *node = &draft->nodes[i];
+        struct graph_draft_node *node = &draft->nodes[i];
         if (generation_key_is_number(node->node.run.key))
             continue;
         const struct format_site *first = map_get(&first_alike, node->node.run.key);

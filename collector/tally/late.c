@@ -67,31 +67,30 @@ static bool is_late_for(const struct change *change, uint8_t era)
 
 static void write_for_mark(uint8_t era, const struct change *changes, uint32_t count)
 {
-    static struct {
-        struct format_record head;
-        struct format_lates body;
-        struct format_late changes[CHUNK];
-    } record;
-    record.body = (struct format_lates){.element_size = sizeof *record.changes};
+    static uint64_t room[(sizeof(struct format_record) + sizeof(struct format_lates)) / sizeof(uint64_t) +
+                         CHUNK * sizeof(struct format_late) / sizeof(uint64_t)];
+    struct format_record *head = (void *)room;
+    struct format_lates *body = (void *)(head + 1);
+    *body = (struct format_lates){.element_size = sizeof *body->changes};
     for (uint32_t i = 0; i < count; i++)
         if (is_late_for(&changes[i], era))
-            record.changes[record.body.count++] = changes[i].late;
+            body->changes[body->count++] = changes[i].late;
     tally_lock();
     struct mark mark = marks[era];
     marks[era].lost = 0;
     tally_unlock();
-    record.body.lost = mark.lost;
-    if (!record.body.count && !record.body.lost)
+    body->lost = mark.lost;
+    if (!body->count && !body->lost)
         return;
 
     char suffix[32];
-    size_t size = sizeof record.body + record.body.count * sizeof *record.changes;
+    size_t size = sizeof *body + body->count * sizeof *body->changes;
     snprintf(suffix, sizeof suffix, "%" PRIu64, mark.time);
-    file_seal(&record.head, FORMAT_LATE, 0, 0, size);
-    if (file_append_beside(suffix, &record, sizeof record.head + size))
+    file_seal(head, FORMAT_LATE, 0, 0, size);
+    if (file_append_beside(suffix, head, sizeof *head + size))
         return;
     tally_lock();
-    marks[era].lost += record.body.lost + record.body.count;
+    marks[era].lost += body->lost + body->count;
     tally_unlock();
 }
 

@@ -5,7 +5,7 @@
 
 void map_put(struct map *map, uint64_t key, const void *value)
 {
-    if (!map_try_put(map, key, value)) {
+    if (!map_try_put(map, key, (void *)value)) {
         fputs("khook: out of memory\n", stderr);
         exit(EXIT_FAILURE);
     }

@@ -1,4 +1,4 @@
-"""What profiling adds to a decode step. The variants take turns, and the mean counts, since a median cannot see sampling."""
+"""What profiling adds to a decode step. The variants take turns, and the mean counts: a median cannot see sampling."""
 
 import json
 import random

@@ -1,5 +1,5 @@
-/* A copy of a graph with an event between its nodes, and the kernels' records to compare it with. Only an experiment may do
- * this: khook itself never launches a changed copy of a program's graph. */
+/* A copy of a graph with an event between its nodes, and the kernels' records to compare it with. Only an experiment
+ * may do this: khook itself never launches a changed copy of a program's graph. */
 #include "tests/gpu/probe/probe.h"
 
 #define MOST_NODES 2048
@@ -33,8 +33,8 @@ static void mark_after(CUgraph graph, CUgraphNode node)
     }
 }
 
-/* For a graph that was captured from one stream. Marks its start, its end and the end of each `every`th kernel. Returns the
- * number of spans between marks, and in `kernels_before` how many kernels precede the end of each. */
+/* For a graph that was captured from one stream. Marks its start, its end and the end of each `every`th kernel. Returns
+ * the number of spans between marks, and in `kernels_before` how many kernels precede the end of each. */
 int probe_mark_clone(CUgraph graph, int every, CUgraphExec *exec, int *kernels_before)
 {
     static CUgraphNode nodes[MOST_NODES];

@@ -40,7 +40,7 @@ def build(width: int, layers: int) -> nn.ModuleList:
 
 
 def build_for_timing(simulated: bool) -> nn.ModuleList:
-    """32 layers with one set of weights, so that many processes fit on a GPU. One layer alone is ten times its L2 cache."""
+    """32 layers with one set of weights, so that many processes fit on a GPU. One layer is ten times its L2 cache."""
     torch.backends.cuda.enable_cudnn_sdp(False)
     width, layers = (256, 2) if simulated else (4096, 32)
     return nn.ModuleList([*build(width, 1)] * layers)
