@@ -124,6 +124,7 @@ struct format_device {
     uint8_t uuid[16];
     uint64_t memory_bytes;
     uint32_t major, minor, multiprocessors, l2_bytes;
+    uint64_t memory_bandwidth; /* bytes a second; 0 is unknown */
 };
 
 struct format_signature {

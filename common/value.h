@@ -54,7 +54,14 @@ enum value_place { VALUE_ON_GPU = 0, VALUE_ON_CPU = 1, VALUE_ON_META = 2, VALUE_
     X(FLOAT4_E2M1_X2, "float4_e2m1fn_x2", 8) \
     X(QINT8, "qint8", 8)                     \
     X(QUINT8, "quint8", 8)                   \
-    X(QINT32, "qint32", 32)
+    X(QINT32, "qint32", 32)                  \
+    X(FLOAT4_E2M1, "float4_e2m1fn", 4)       \
+    X(FLOAT6_E2M3, "float6_e2m3fn", 6)       \
+    X(FLOAT6_E3M2, "float6_e3m2fn", 6)       \
+    X(FLOAT8_E5M3, "float8_e5m3fnu", 8)      \
+    X(INT4, "int4", 4)                       \
+    X(UINT4, "uint4", 4)                     \
+    X(BCOMPLEX32, "bcomplex32", 32)
 
 enum value_dtype {
 #define X(constant, name, bits) DTYPE_##constant,

@@ -8,6 +8,10 @@
 #define STREAM work_stream(stream, hook->per_thread)
 #define AFTER const CUgraphNode *after, size_t count
 
+#if CUDA_VERSION < 13030
+typedef void (*CUgraphRecaptureCallback)(void); /* it is only passed on */
+#endif
+
 // clang-format off
 HOOK_STREAM_CALL(cuStreamBeginCapture, 10000, HOST_LIGHT, 0, (CUstream stream), (stream), stream_capture_began(STREAM))
 HOOK_STREAM_CALL(cuStreamBeginCapture_v2, 10010, HOST_LIGHT, 0, (CUstream stream, CUstreamCaptureMode mode),
@@ -16,6 +20,9 @@ HOOK_STREAM_CALL(cuStreamBeginCaptureToGraph, 12030, HOST_LIGHT, 0,
                  (CUstream stream, CUgraph graph, const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count,
                   CUstreamCaptureMode mode),
                  (stream, graph, after, edges, count, mode), stream_capture_began(STREAM))
+HOOK_STREAM_CALL(cuStreamBeginRecaptureToGraph, 13030, HOST_LIGHT, 0,
+                 (CUstream stream, CUstreamCaptureMode mode, CUgraph graph, CUgraphRecaptureCallback callback, void *data),
+                 (stream, mode, graph, callback, data), stream_capture_began(STREAM))
 // clang-format on
 
 /* A call that fails may or may not have ended the capture. */
@@ -127,6 +134,8 @@ ADDS(cuGraphAddChildGraphNode, 10000, child, (AFTER, CUgraph child), after, coun
 ADDS(cuGraphAddNode, 12020, CHILD_OF(any), (AFTER, CUgraphNodeParams *any), after, count, any)
 ADDS(cuGraphAddNode_v2, 12030, CHILD_OF(any),
      (const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *any), after, edges, count, any)
+ADDS(cuGraphAddNode_v3, 13040, CHILD_OF(any),
+     (const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *any), after, edges, count, any)
 HOOK_CALL(cuGraphClone, 10000, HOST_LIGHT, 0, (CUgraph *clone, CUgraph original), (clone, original),
           graph_nodes_cloned(*clone, original))
 
@@ -135,6 +144,7 @@ CHANGES(cuGraphKernelNodeSetParams_v2, 12000, const CUDA_KERNEL_NODE_PARAMS)
 CHANGES(cuGraphMemcpyNodeSetParams, 10000, const CUDA_MEMCPY3D)
 CHANGES(cuGraphMemsetNodeSetParams, 10000, const CUDA_MEMSET_NODE_PARAMS)
 CHANGES(cuGraphNodeSetParams, 12020, CUgraphNodeParams)
+CHANGES(cuGraphNodeSetParams_v2, 13040, CUgraphNodeParams)
 
 INSTANTIATES(HOOK_CALL, cuGraphInstantiate, 10000, (CUgraphNode *failed, char *log, size_t size), failed, log, size)
 INSTANTIATES(HOOK_CALL, cuGraphInstantiate_v2, 11000, (CUgraphNode *failed, char *log, size_t size), failed, log, size)

@@ -120,7 +120,7 @@ static bool has_base(const struct hook *hook, const char *name)
     return strncmp(hook->symbol, name, length) == 0 && !name[length];
 }
 
-/* The driver answers with its own exports, so the pointer itself says which ABI it is. */
+/* The driver answers with its own exports, as does a shim before it, so the pointer itself says which ABI it is. */
 static struct hook *match_export(const char *name, const void *found, bool *is_hooked)
 {
     EACH_HOOK(entry)
@@ -128,7 +128,8 @@ static struct hook *match_export(const char *name, const void *found, bool *is_h
         if (!has_base(*entry, name))
             continue;
         *is_hooked = true;
-        if (found == (*entry)->real || found == (*entry)->wrapper || found == exported_by_driver(*entry))
+        if (found == (*entry)->real || found == (*entry)->wrapper || found == (*entry)->next ||
+            found == exported_by_driver(*entry))
             return *entry;
     }
     return NULL;
@@ -159,6 +160,9 @@ static bool is_exported(const void *address)
  */
 static void *swap_answer(const char *name, void *found, int version, cuuint64_t flags, const void *known)
 {
+    /* A shim that takes the address of its own export gets khook's, which is hooked as it is. */
+    if (is_own(found))
+        return found;
     int saved = errno;
     bool is_hooked = false;
     struct hook *hook = match_export(name, found, &is_hooked);

@@ -45,6 +45,15 @@ static uint32_t attribute(CUdevice device, CUdevice_attribute which)
     return status ? 0 : (uint32_t)value;
 }
 
+/* Two transfers in each cycle. The clock of an integrated GPU's memory does not keep to that rule. */
+static uint64_t memory_bandwidth(CUdevice device)
+{
+    if (attribute(device, CU_DEVICE_ATTRIBUTE_INTEGRATED))
+        return 0;
+    uint64_t hertz = attribute(device, CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) * UINT64_C(1000);
+    return 2 * hertz * attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+}
+
 void driver_define_device(unsigned index)
 {
     if (index >= LIMIT_DEVICES || define_find(FORMAT_DEVICE, index))
@@ -63,7 +72,8 @@ void driver_define_device(unsigned index)
                                  .major = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR),
                                  .minor = attribute(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
                                  .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
-                                 .l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE)};
+                                 .l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+                                 .memory_bandwidth = memory_bandwidth(device)};
     memcpy(body.uuid, uuid.bytes, sizeof body.uuid);
     define_add(FORMAT_DEVICE, index, &(struct iovec){&body, sizeof body}, 1, NULL);
 }

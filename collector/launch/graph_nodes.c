@@ -17,6 +17,9 @@
 
 #define MAX_NESTING 32
 
+/* CU_GRAPH_NODE_TYPE_MEMCPY_BATCH and CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH, which only the newest headers have. */
+enum { NODE_COPY_BATCH = 14, NODE_FABRIC_COPY_BATCH = 18 };
+
 struct remembered {
     CUgraphNode node;
     struct remembered *next, **link; /* in its graph's list */
@@ -197,7 +200,7 @@ static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
     CUDA_MEMSET_NODE_PARAMS set = {0};
     struct node_site known = {0};
     bool recalled = recall(node, &known);
-    switch (type) {
+    switch ((int)type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
         /* If the driver will not tell, the zeros describe a kernel that is unknown but counted. */
         if (DRIVER(cuGraphKernelNodeGetParams_v2, node, &kernel) && recalled && known.site.kind == SITE_KERNEL)
@@ -216,6 +219,11 @@ static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
         if (DRIVER(cuGraphMemcpyNodeGetParams, node, &copy))
             return (struct node_site){.site = {.kind = SITE_COPY, .device = driver_current_device()}};
         return graph_nodes_of_copy(&copy);
+    case NODE_COPY_BATCH:
+    case NODE_FABRIC_COPY_BATCH:
+        if (recalled && known.site.kind == SITE_COPY)
+            return known;
+        return (struct node_site){.site = {.kind = SITE_COPY, .device = driver_current_device()}};
     case CU_GRAPH_NODE_TYPE_MEMSET:
         if (recalled && known.site.kind == SITE_COPY && known.site.what == COPY_MEMSET)
             return known;

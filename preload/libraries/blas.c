@@ -8,15 +8,16 @@ const struct library_type blas_types[] = {
     LIBRARY_TYPE(CUDA_R_8F_E4M3, FLOAT8_E4M3),
     LIBRARY_TYPE(CUDA_R_8F_E5M2, FLOAT8_E5M2),
     LIBRARY_TYPE(CUDA_R_8F_UE8M0, FLOAT8_E8M0),
-    LIBRARY_TYPE(CUDA_R_6F_E2M3, UNKNOWN),
-    LIBRARY_TYPE(CUDA_R_6F_E3M2, UNKNOWN),
-    LIBRARY_TYPE(CUDA_R_4F_E2M1, UNKNOWN), /* counted in elements here, and in pairs by float4_e2m1fn_x2 */
+    {34, "CUDA_R_8F_UE5M3", DTYPE_FLOAT8_E5M3}, /* only the newest headers have it */
+    LIBRARY_TYPE(CUDA_R_6F_E2M3, FLOAT6_E2M3),
+    LIBRARY_TYPE(CUDA_R_6F_E3M2, FLOAT6_E3M2),
+    LIBRARY_TYPE(CUDA_R_4F_E2M1, FLOAT4_E2M1), /* counted in elements here, and in pairs by float4_e2m1fn_x2 */
     LIBRARY_TYPE(CUDA_R_8I, INT8),
     LIBRARY_TYPE(CUDA_R_8U, UINT8),
     LIBRARY_TYPE(CUDA_R_32I, INT32),
     LIBRARY_TYPE(CUDA_C_8I, UNKNOWN),
     LIBRARY_TYPE(CUDA_C_16F, COMPLEX32),
-    LIBRARY_TYPE(CUDA_C_16BF, UNKNOWN),
+    LIBRARY_TYPE(CUDA_C_16BF, BCOMPLEX32),
     LIBRARY_TYPE(CUDA_C_32F, COMPLEX64),
     LIBRARY_TYPE(CUDA_C_64F, COMPLEX128),
     {0},
@@ -44,6 +45,12 @@ const struct library_constant blas_compute_types[] = {
 void blas_write_matrix(struct values *values, const struct blas_matrix *matrix, int operation, int64_t rows,
                        int64_t columns, struct blas_batch batch)
 {
+    if (batch.kind == BLAS_GROUPED) {
+        values_none(values);
+        library_write_type(values, blas_types, matrix->type);
+        values_none(values);
+        return;
+    }
     bool rows_adjacent = (operation == CUBLAS_OP_N) == (matrix->order == BLAS_COLUMN_MAJOR);
     int64_t sizes[] = {batch.count, rows, columns};
     int64_t strides[] = {matrix->stride, rows_adjacent ? 1 : matrix->leading, rows_adjacent ? matrix->leading : 1};

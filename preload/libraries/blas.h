@@ -20,7 +20,8 @@ struct blas_matrix {
     enum blas_order order;
 };
 
-enum blas_batching { BLAS_SINGLE, BLAS_POINTER_ARRAYS, BLAS_STRIDED };
+/* Each product of a grouped batch has its own sizes, which lie on the device. */
+enum blas_batching { BLAS_SINGLE, BLAS_POINTER_ARRAYS, BLAS_STRIDED, BLAS_GROUPED };
 
 struct blas_batch {
     enum blas_batching kind;

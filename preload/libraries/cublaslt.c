@@ -64,8 +64,16 @@ static const struct library_constant SCALE_MODES[] = {
     LIBRARY_CONSTANT(CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F),
     LIBRARY_CONSTANT(CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F),
     LIBRARY_CONSTANT(CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F),
+    /* Only newer headers have these. */
+    {6, "CUBLASLT_MATMUL_MATRIX_SCALE_PER_BATCH_SCALAR_32F"},
+    {8, "CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE5M3"},
+    {12, "CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_MN_K4_UE8M0"},
+    {13, "CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_MN_K4_UE8M0"},
     {0},
 };
+
+/* CUBLASLT_BATCH_MODE_GROUPED, which only newer headers have. */
+#define BATCH_MODE_GROUPED 2
 
 enum { OPERAND_A, OPERAND_B, OPERAND_C, OPERAND_D, OPERANDS };
 
@@ -156,6 +164,11 @@ static bool read_operands(const struct matmul *matmul, struct operand operands[O
 static struct blas_batch read_batch(const struct matmul *matmul, struct operand operands[OPERANDS])
 {
     struct blas_batch batch = {BLAS_SINGLE, LAYOUT(OPERAND_D, BATCH_COUNT, int32_t)};
+    /* A grouped layout answers 0 for its rows. */
+    for (int i = 0; i < OPERANDS; i++) {
+        if (!operands[i].rows && LAYOUT(i, BATCH_MODE, int32_t) == BATCH_MODE_GROUPED)
+            return (struct blas_batch){BLAS_GROUPED, batch.count};
+    }
     if (batch.count <= 1)
         return batch;
     batch.kind = BLAS_STRIDED;
@@ -165,6 +178,14 @@ static struct blas_batch read_batch(const struct matmul *matmul, struct operand 
             operands[i].matrix.address = NULL;
     }
     return batch;
+}
+
+static void write_size(struct values *values, int64_t size, struct blas_batch batch)
+{
+    if (batch.kind == BLAS_GROUPED)
+        values_none(values);
+    else
+        values_size(values, size);
 }
 
 static void write_product(struct values *values, const struct matmul *matmul, const struct operand operands[OPERANDS],
@@ -183,9 +204,9 @@ static void write_product(struct values *values, const struct matmul *matmul, co
 
     library_write_constant(values, blas_operations, transa);
     library_write_constant(values, blas_operations, transb);
-    values_size(values, m);
-    values_size(values, n);
-    values_size(values, k);
+    write_size(values, m, batch);
+    write_size(values, n, batch);
+    write_size(values, k, batch);
     blas_write_scalar(values, alpha_on_host, scalars, matmul->alpha);
     blas_write_matrix(values, &operands[OPERAND_A].matrix, transa, m, k, batch);
     blas_write_matrix(values, &operands[OPERAND_B].matrix, transb, k, n, batch);

@@ -51,7 +51,17 @@ static const struct attribute ATTRIBUTES[] = {
     LEADING("sdpa_backward", SDPA_BWD_DQDESC, "dq"),
     LEADING("sdpa_backward", SDPA_BWD_DKDESC, "dk"),
     LEADING("sdpa_backward", SDPA_BWD_DVDESC, "dv"),
+    LEADING("moe_grouped_matmul", MOE_GROUPED_MATMUL_TOKEN_DESC, "token"),
+    LEADING("moe_grouped_matmul", MOE_GROUPED_MATMUL_WEIGHT_DESC, "weight"),
+    LEADING("moe_grouped_matmul", MOE_GROUPED_MATMUL_FIRST_TOKEN_OFFSET_DESC, "firstTokenOffset"),
+    LEADING("moe_grouped_matmul", MOE_GROUPED_MATMUL_OUTPUT_DESC, "output"),
 #endif
+    FUSED(DNN_DEQUANTIZE, BLOCK_SCALE_DEQUANTIZE_XDESC, "x"),
+    FUSED(DNN_DEQUANTIZE, BLOCK_SCALE_DEQUANTIZE_SCALE_DESC, "scale"),
+    FUSED(DNN_DEQUANTIZE, BLOCK_SCALE_DEQUANTIZE_YDESC, "y"),
+    FUSED("block_scale_quantize", BLOCK_SCALE_QUANTIZE_XDESC, "x"),
+    FUSED("block_scale_quantize", BLOCK_SCALE_QUANTIZE_SCALE_DESC, "scale"),
+    FUSED("block_scale_quantize", BLOCK_SCALE_QUANTIZE_YDESC, "y"),
     FUSED("norm_forward", NORM_FWD_XDESC, "x"),
     FUSED("norm_forward", NORM_FWD_SCALE_DESC, "scale"),
     FUSED("norm_forward", NORM_FWD_BIAS_DESC, "bias"),
@@ -123,6 +133,8 @@ static void change_tensor(struct dnn_shadow *tensor, const struct change *change
         tensor->dtype = library_type(dnn_types, *(const cudnnDataType_t *)change->elements)->dtype;
     else if (change->attribute == CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT)
         tensor->alignment = values_alignment(*(const int64_t *)change->elements);
+    else if (change->attribute == CUDNN_ATTR_TENSOR_UNIQUE_ID)
+        tensor->id = *(const int64_t *)change->elements;
     else if (change->attribute == CUDNN_ATTR_TENSOR_IS_VIRTUAL)
         tensor->is_virtual = *(const uint8_t *)change->elements;
     else if (change->attribute == CUDNN_ATTR_TENSOR_IS_BY_VALUE)
@@ -151,6 +163,7 @@ static void change_field(struct dnn_shadow *shadow, const struct attribute *attr
     if (change->type == CUDNN_TYPE_BACKEND_DESCRIPTOR) {
         const struct dnn_shadow *tensor = first_shadow(change);
         field.is_virtual = tensor && tensor->is_virtual;
+        field.tensor_id = tensor ? tensor->id : 0;
         write_tensor(&values, tensor);
     } else if (change->type == CUDNN_TYPE_DATA_TYPE) {
         library_write_type(&values, dnn_types, *(const cudnnDataType_t *)change->elements);

@@ -89,6 +89,8 @@ struct builder {
     const char *names[MAX_ARGUMENTS];
     char numbered_names[MAX_ARGUMENTS][NAME_SIZE];
     size_t count;
+    const struct dnn_field *moved[MAX_ARGUMENTS]; /* the fields that have taken a virtual operand's place */
+    size_t moved_count;
 };
 
 static void add_field(struct builder *builder, const struct dnn_field *field, int64_t operation)
@@ -110,13 +112,65 @@ static void add_field(struct builder *builder, const struct dnn_field *field, in
     builder->names[builder->count++] = name;
 }
 
+static const struct dnn_field *field_named(const struct dnn_shadow *operation, const char *name)
+{
+    for (unsigned i = 0; i < operation->field_count; i++) {
+        if (strcmp(operation->fields[i].name, name) == 0)
+            return &operation->fields[i];
+    }
+    return NULL;
+}
+
+/* The tensor in memory that is dequantised into this virtual one, or NULL. */
+static const struct dnn_field *find_quantized(const void *const *operations, int64_t count, int64_t tensor_id)
+{
+    for (int64_t i = 0; i < count; i++) {
+        const struct dnn_shadow *operation = dnn_shadow_find(operations[i]);
+        if (!operation || !operation->operation || strcmp(operation->operation, DNN_DEQUANTIZE) != 0)
+            continue;
+        const struct dnn_field *from = field_named(operation, "x"), *to = field_named(operation, "y");
+        if (from && to && !from->is_virtual && to->tensor_id == tensor_id)
+            return from;
+    }
+    return NULL;
+}
+
+/* A block-scaled product is written as one of virtual float tensors, but runs on the quantised ones. */
+static struct dnn_field true_operand(struct builder *builder, const void *const *operations, int64_t count,
+                                     const struct dnn_field *field)
+{
+    const struct dnn_field *quantized = NULL;
+    if (field->is_virtual && builder->moved_count < MAX_ARGUMENTS)
+        quantized = find_quantized(operations, count, field->tensor_id);
+    if (!quantized)
+        return *field;
+    builder->moved[builder->moved_count++] = quantized;
+    struct dnn_field operand = *quantized;
+    operand.name = field->name;
+    return operand;
+}
+
+static bool was_moved(const struct builder *builder, const struct dnn_field *field)
+{
+    for (size_t i = 0; i < builder->moved_count; i++) {
+        if (builder->moved[i] == field)
+            return true;
+    }
+    return false;
+}
+
 static void add_fields(struct builder *builder, const void *const *operations, int64_t count, bool leading)
 {
     for (int64_t i = 0; i < count; i++) {
         const struct dnn_shadow *operation = dnn_shadow_find(operations[i]);
         for (unsigned j = 0; operation && operation->leads == leading && j < operation->field_count; j++) {
-            if (leading || !operation->fields[j].is_virtual)
-                add_field(builder, &operation->fields[j], i);
+            const struct dnn_field *field = &operation->fields[j];
+            if (leading) {
+                struct dnn_field operand = true_operand(builder, operations, count, field);
+                add_field(builder, &operand, i);
+            } else if (!field->is_virtual && !was_moved(builder, field)) {
+                add_field(builder, field, i);
+            }
         }
     }
 }

@@ -13,6 +13,7 @@
 
 #define DNN_MAX_RANK 12
 #define DNN_FIELD_WORDS (1 + 2 * DNN_MAX_RANK)
+#define DNN_DEQUANTIZE "block_scale_dequantize"
 
 /* One named value of an operation. */
 struct dnn_field {
@@ -21,6 +22,7 @@ struct dnn_field {
         position; /* among the operation's fields, so that the order in which a program sets them is of no account */
     bool is_virtual;
     uint8_t word_count;
+    int64_t tensor_id;
     uint64_t words[DNN_FIELD_WORDS];
 };
 
@@ -38,6 +40,7 @@ struct dnn_shadow {
     struct dnn_shadow *next;
 
     /* A tensor. */
+    int64_t id; /* unique in its graph */
     int64_t sizes[DNN_MAX_RANK], strides[DNN_MAX_RANK];
     uint8_t rank, stride_count, dtype, alignment;
     bool is_virtual, on_host;

@@ -6,6 +6,10 @@
 
 #include "preload/libraries/wrapper.h"
 
+#ifndef NCCL_COLLCONFIG_INITIALIZER /* new in 2.32 */
+typedef struct ncclCollConfig_v23200 ncclCollConfig_t;
+#endif
+
 #define QUERIES(X) X(ncclCommCount) X(ncclCommUserRank)
 enum { QUERIES(LIBRARY_QUERY_NUMBER) };
 
@@ -37,8 +41,23 @@ static const struct library_constant REDUCTIONS[] = {
     LIBRARY_CONSTANT(ncclMin), LIBRARY_CONSTANT(ncclAvg),  {0},
 };
 
+/* What a call moves over one GPU's links. */
+enum traffic {
+    TRAFFIC_ALL_REDUCE,
+    TRAFFIC_PER_RANK, /* `count` elements for each other rank */
+    TRAFFIC_FROM_ROOT,
+    TRAFFIC_TO_ROOT,
+    TRAFFIC_TO_PEER,
+    TRAFFIC_FROM_PEER
+};
+
+struct flow {
+    double sent, received; /* bytes */
+};
+
 struct transfer {
     struct library_function *function;
+    enum traffic traffic;
     const char *partner_name; /* "root", "peer" or NULL */
     ncclComm_t comm;
     size_t count;
@@ -52,6 +71,8 @@ static __thread struct {
     unsigned depth;
     size_t calls;
     int64_t bytes;
+    struct flow flow;
+    bool several_comms;
     bool differs;          /* it is more than one call repeated on several communicators */
     bool partial;          /* some call was not described */
     struct transfer first; /* with the rank and size that all the calls share, if they do */
@@ -70,6 +91,39 @@ static int64_t bytes_of(const struct transfer *transfer)
 #undef X
     size_t size = BITS[library_type(TYPES, transfer->type)->dtype] / 8;
     return size ? (int64_t)(transfer->count * size) : UNKNOWN;
+}
+
+/* By the factors of nccl-tests. What a rank gives to itself crosses no link. */
+static struct flow flow_of(const struct transfer *transfer)
+{
+    double bytes = (double)bytes_of(transfer), others = transfer->ranks - 1;
+    bool is_partner = transfer->partner == transfer->rank;
+    struct flow out = {.sent = bytes}, in = {.received = bytes}, none = {0};
+    switch (transfer->traffic) {
+    case TRAFFIC_ALL_REDUCE:
+        bytes *= 2 * others / transfer->ranks;
+        return (struct flow){bytes, bytes};
+    case TRAFFIC_PER_RANK:
+        return (struct flow){bytes * others, bytes * others};
+    case TRAFFIC_FROM_ROOT:
+        return is_partner ? out : in;
+    case TRAFFIC_TO_ROOT:
+        return is_partner ? in : out;
+    case TRAFFIC_TO_PEER:
+        return is_partner ? none : out;
+    case TRAFFIC_FROM_PEER:
+        return is_partner ? none : in;
+    }
+    return none;
+}
+
+/* A link carries both directions at once, so the larger one counts. Several communicators may be several GPUs. */
+static int64_t group_bus_bytes(void)
+{
+    if (group.partial || group.several_comms || group.bytes == UNKNOWN || group.first.ranks == UNKNOWN)
+        return UNKNOWN;
+    double larger = group.flow.sent > group.flow.received ? group.flow.sent : group.flow.received;
+    return larger < 0x1p62 ? (int64_t)larger : UNKNOWN;
 }
 
 static void write_if_known(struct values *values, int64_t number)
@@ -126,6 +180,7 @@ static void add_to_group(const struct transfer *transfer)
                          transfer->function != first->function || transfer->count != first->count ||
                          transfer->type != first->type || transfer->partner != first->partner ||
                          transfer->reduction != first->reduction;
+        group.several_comms |= transfer->comm != first->comm;
         if (transfer->rank != first->rank)
             first->rank = UNKNOWN;
         if (transfer->ranks != first->ranks)
@@ -139,13 +194,16 @@ static void add_to_group(const struct transfer *transfer)
     }
     int64_t bytes = bytes_of(transfer);
     group.bytes = bytes == UNKNOWN || group.bytes == UNKNOWN ? UNKNOWN : group.bytes + bytes;
+    struct flow flow = flow_of(transfer);
+    group.flow.sent += flow.sent;
+    group.flow.received += flow.received;
     group.last_comm = transfer->comm;
     group.calls++;
 }
 
 static void describe_group(struct library_call *call)
 {
-    static const char *const ARGUMENTS[] = {"calls", "bytes", "rank", "nranks", "operations"};
+    static const char *const ARGUMENTS[] = {"calls", "bytes", "rank", "nranks", "busBytes", "operations"};
     if (!group.differs && !group.partial) {
         describe_transfer(call, &group.first);
         return;
@@ -157,6 +215,7 @@ static void describe_group(struct library_call *call)
     write_if_known(values, group.partial ? UNKNOWN : group.bytes);
     write_if_known(values, group.first.rank);
     write_if_known(values, group.first.ranks);
+    write_if_known(values, group_bus_bytes());
     uint64_t *operations = values_list(values);
     for (size_t i = 0; i < group.calls && i < MAX_LISTED; i++) {
         uint64_t *operation = values_list(values);
@@ -194,7 +253,8 @@ LIBRARY_WRAP(NCCL, ncclGroupStart, (), ())
     if (!library_outermost && group.depth++ == 0) {
         group.calls = 0;
         group.bytes = 0;
-        group.differs = false;
+        group.flow = (struct flow){0};
+        group.differs = group.several_comms = false;
         group.partial = !library_describing();
     }
     return LIBRARY_REAL(ncclGroupStart)();
@@ -223,24 +283,33 @@ LIBRARY_WRAP(NCCL, ncclGroupSimulateEnd, (ncclSimInfo_t * estimate), (estimate))
 
 /* clang-format off */
 #define UNBRACKET(...) __VA_ARGS__
+#define DESCRIBE(flow, ...) \
+    begin_transfer(&call, &(struct transfer){.traffic = TRAFFIC_##flow, .comm = comm, .count = count, .type = type, __VA_ARGS__})
 #define TRANSFER(name, parameters, arguments, ...) LIBRARY_OPERATOR(NCCL, name, \
-    (UNBRACKET parameters, ncclComm_t comm, cudaStream_t stream), (UNBRACKET arguments, comm, stream), \
-    begin_transfer(&call, &(struct transfer){.comm = comm, .count = count, .type = type, __VA_ARGS__}))
+    (UNBRACKET parameters, ncclComm_t comm, cudaStream_t stream), (UNBRACKET arguments, comm, stream), DESCRIBE(__VA_ARGS__))
+/* A collective also has a form that takes settings for the one call. */
+#define COLLECTIVE(name, parameters, arguments, ...) TRANSFER(name, parameters, arguments, __VA_ARGS__) \
+    LIBRARY_OPERATOR(NCCL, name##Config, \
+        (UNBRACKET parameters, ncclComm_t comm, cudaStream_t stream, const ncclCollConfig_t *config), \
+        (UNBRACKET arguments, comm, stream, config), DESCRIBE(__VA_ARGS__))
 
 #define DATA size_t count, ncclDataType_t type
 #define BUFFERS const void *from, void *to, DATA
 #define REDUCES .reduces = true, .reduction = op
 #define PARTNER(name) .partner_name = #name, .partner = name
 
-TRANSFER(ncclAllReduce, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op), REDUCES)
-TRANSFER(ncclReduceScatter, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op), REDUCES)
-TRANSFER(ncclReduce, (BUFFERS, ncclRedOp_t op, int root), (from, to, count, type, op, root), REDUCES, PARTNER(root))
-TRANSFER(ncclAllGather, (BUFFERS), (from, to, count, type), .reduces = false)
-TRANSFER(ncclAlltoAll, (BUFFERS), (from, to, count, type), .reduces = false)
-TRANSFER(ncclBroadcast, (BUFFERS, int root), (from, to, count, type, root), PARTNER(root))
-TRANSFER(ncclGather, (BUFFERS, int root), (from, to, count, type, root), PARTNER(root))
-TRANSFER(ncclScatter, (BUFFERS, int root), (from, to, count, type, root), PARTNER(root))
-TRANSFER(ncclBcast, (void *buffer, DATA, int root), (buffer, count, type, root), PARTNER(root))
-TRANSFER(ncclSend, (const void *from, DATA, int peer), (from, count, type, peer), PARTNER(peer))
-TRANSFER(ncclRecv, (void *to, DATA, int peer), (to, count, type, peer), PARTNER(peer))
+COLLECTIVE(ncclAllReduce, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op), ALL_REDUCE, REDUCES)
+COLLECTIVE(ncclReduceScatter, (BUFFERS, ncclRedOp_t op), (from, to, count, type, op), PER_RANK, REDUCES)
+COLLECTIVE(ncclReduce, (BUFFERS, ncclRedOp_t op, int root), (from, to, count, type, op, root), TO_ROOT, REDUCES, PARTNER(root))
+COLLECTIVE(ncclAllGather, (BUFFERS), (from, to, count, type), PER_RANK, .reduces = false)
+COLLECTIVE(ncclAlltoAll, (BUFFERS), (from, to, count, type), PER_RANK, .reduces = false)
+COLLECTIVE(ncclBroadcast, (BUFFERS, int root), (from, to, count, type, root), FROM_ROOT, PARTNER(root))
+COLLECTIVE(ncclGather, (BUFFERS, int root), (from, to, count, type, root), PER_RANK, PARTNER(root))
+COLLECTIVE(ncclScatter, (BUFFERS, int root), (from, to, count, type, root), PER_RANK, PARTNER(root))
+TRANSFER(ncclBcast, (void *buffer, DATA, int root), (buffer, count, type, root), FROM_ROOT, PARTNER(root))
+TRANSFER(ncclSend, (const void *from, DATA, int peer), (from, count, type, peer), TO_PEER, PARTNER(peer))
+TRANSFER(ncclRecv, (void *to, DATA, int peer), (to, count, type, peer), FROM_PEER, PARTNER(peer))
+TRANSFER(ncclPutSignal,
+         (const void *from, DATA, int peer, ncclWindow_t window, size_t offset, int signal, int context, unsigned flags),
+         (from, count, type, peer, window, offset, signal, context, flags), TO_PEER, PARTNER(peer))
 /* clang-format on */

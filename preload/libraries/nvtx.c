@@ -1,11 +1,10 @@
 /* Receives NVTX ranges. Each module that uses NVTX loads the tool that nvtx_getenv.c names, and lets it fill in a table
  * of functions. */
+#include "preload/libraries/nvtx.h"
+
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-
-#define NVTX_NO_IMPL
-#include <nvtx3/nvToolsExt.h>
 
 #include "collector/launch/range.h"
 #include "collector/site/range_names.h"
@@ -92,10 +91,16 @@ static const char *message_of(const nvtxEventAttributes_t *event, char text[RANG
 
 /* Pushes and pops return what they do with no tool, not the depth. */
 
+int nvtx_push(nvtxDomainHandle_t domain, const char *name)
+{
+    if (domain != IGNORED)
+        range_push((const char *)domain, name);
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
 static int push_narrow(const char *message)
 {
-    range_push(NULL, message);
-    return NVTX_NO_PUSH_POP_TRACKING;
+    return nvtx_push(NULL, message);
 }
 
 static int push_wide(const wchar_t *message)
@@ -107,9 +112,7 @@ static int push_wide(const wchar_t *message)
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
     char text[RANGE_NAME_SIZE];
-    if (domain != IGNORED)
-        range_push((const char *)domain, message_of(event, text));
-    return NVTX_NO_PUSH_POP_TRACKING;
+    return nvtx_push(domain, message_of(event, text));
 }
 
 static int push_event(const nvtxEventAttributes_t *event)
@@ -117,7 +120,7 @@ static int push_event(const nvtxEventAttributes_t *event)
     return domain_push(NULL, event);
 }
 
-static int domain_pop(nvtxDomainHandle_t domain)
+int nvtx_pop(nvtxDomainHandle_t domain)
 {
     if (domain != IGNORED)
         range_pop((const char *)domain);
@@ -126,7 +129,14 @@ static int domain_pop(nvtxDomainHandle_t domain)
 
 static int pop(void)
 {
-    return domain_pop(NULL);
+    return nvtx_pop(NULL);
+}
+
+nvtxRangeId_t nvtx_start(nvtxDomainHandle_t domain, const char *name)
+{
+    if (domain == IGNORED)
+        return 0;
+    return range_start((const char *)domain, name);
 }
 
 static nvtxRangeId_t start_narrow(const char *message)
@@ -143,9 +153,7 @@ static nvtxRangeId_t start_wide(const wchar_t *message)
 static nvtxRangeId_t domain_start(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
     char text[RANGE_NAME_SIZE];
-    if (domain == IGNORED)
-        return 0;
-    return range_start((const char *)domain, message_of(event, text));
+    return nvtx_start(domain, message_of(event, text));
 }
 
 static nvtxRangeId_t start_event(const nvtxEventAttributes_t *event)
@@ -207,7 +215,7 @@ static const struct {
     CALLBACK(CORE, RangeStartEx, start_event),
     CALLBACK(CORE, RangeEnd, range_end),
     CALLBACK(CORE2, DomainRangePushEx, domain_push),
-    CALLBACK(CORE2, DomainRangePop, domain_pop),
+    CALLBACK(CORE2, DomainRangePop, nvtx_pop),
     CALLBACK(CORE2, DomainRangeStartEx, domain_start),
     CALLBACK(CORE2, DomainRangeEnd, domain_end),
     CALLBACK(CORE2, DomainRegisterStringA, register_narrow),

@@ -31,6 +31,7 @@ static const struct layout {
     {12, 56, 24, {0, 8, 0, 56, 70, 112, 120, 192}, 40, 56, {0}},
     {13, ABSENT, 24, {72, 8, 0, 56, 70, 112, 120, 200}, 40, 56, {23, 29, 30, 31, 33, 35, 36, 43}},
     {14, ABSENT, 24, {72, 8, 0, 56, 74, 112, 120, 208}, 40, 56, {26, 32, 33, 34, 36, 40, 41, 48}},
+    {15, ABSENT, 24, {72, 8, 0, 56, 74, 112, 120, 208}, 40, 56, {26, 40, 41, 42, 44, 48, 49, 56}},
 };
 
 #define PUBLISHED_FREE_THREADED 2
@@ -222,6 +223,6 @@ void frames_start(void)
         return;
     }
     const char *version = py.Py_GetVersion();
-    notice_tell("no Python stacks: khook reads those of CPython 3.10 to 3.14 with the GIL, and this is %.*s%s",
+    notice_tell("no Python stacks: khook reads those of CPython 3.10 to 3.15 with the GIL, and this is %.*s%s",
                 (int)strcspn(version, " "), version, strstr(version, "free-threading") ? ", free-threaded" : "");
 }

@@ -34,6 +34,8 @@ static const uint8_t dtypes[] = {
     [29] = DTYPE_UINT64,
     [44] = DTYPE_FLOAT8_E8M0,
     [45] = DTYPE_FLOAT4_E2M1_X2,
+    [46] = DTYPE_BCOMPLEX32,
+    [47] = DTYPE_FLOAT8_E5M3,
 };
 
 static const struct {

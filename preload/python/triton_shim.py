@@ -34,7 +34,7 @@ LAUNCHER_PREFIX = 9
 # Frames from calling_autotuner() up to the autotuner, with some to spare.
 AUTOTUNER_DEPTH = 10
 OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
-# Noted only when they differ from these defaults.
+# Noted only when they differ from these values.
 SWITCHES = {"enable_fp_fusion": True, "launch_cooperative_grid": False, "launch_pdl": False}
 
 

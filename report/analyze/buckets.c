@@ -1,5 +1,6 @@
 #include "report/analyze/buckets.h"
 
+#include "report/analyze/cost.h"
 #include "report/analyze/rules.h"
 #include "report/analyze/rules_user.h"
 #include "report/base/words.h"
@@ -90,19 +91,24 @@ const char *buckets_explain(struct classification classification, char *text, si
     return text;
 }
 
-/* cudnnBackendExecute runs any graph, so its first operation is read as part of its name. */
+/* cudnnBackendExecute runs any graph, so its first operation is read as part of its name. Dequantising only leads
+ * up to another. */
 static const char *telling_name(const struct profile_operator *op, char *text, size_t size)
 {
     const struct profile_value *list = op->source == SOURCE_CUDNN ? profile_argument(op, "operations") : NULL;
-    if (!list || list->kind != VALUE_LIST || !list->count || list->items[0].kind != VALUE_STRING)
-        return op->name;
-    snprintf(text, size, "%s %s", op->name, list->items[0].text);
-    return text;
+    for (uint32_t i = 0; list && list->kind == VALUE_LIST && i < list->count; i++) {
+        if (list->items[i].kind == VALUE_STRING && strcmp(list->items[i].text, "block_scale_dequantize") != 0) {
+            snprintf(text, size, "%s %s", op->name, list->items[i].text);
+            return text;
+        }
+    }
+    return op->name;
 }
 
 static void assign_site(struct profile *profile, struct map *known, struct profile_site *site)
 {
-    const char *name = describe_site(site);
+    const struct profile_operator *collective = cost_collective_of_copy(site);
+    const char *name = collective ? collective->name : describe_site(site);
     char op_text[128], library_text[128];
     const char *op = NULL, *library = NULL;
     if (profile_public_operator(site))
@@ -110,6 +116,7 @@ static void assign_site(struct profile *profile, struct map *known, struct profi
     if (site->library)
         library = telling_name(site->library->op, library_text, sizeof library_text);
     uint64_t key = hash_text(hash_text(site->kernel ? site->kernel->hash : site->copy, op), library);
+    key = hash_word(key, collective != NULL);
     const struct profile_site *like = map_get(known, key);
     if (like) {
         site->bucket = like->bucket;
@@ -118,7 +125,7 @@ static void assign_site(struct profile *profile, struct map *known, struct profi
         return;
     }
 
-    /* A copy is a copy under any operator. */
+    /* A copy is a copy under any operator, unless it is how NCCL does a collective. */
     struct classification found =
         site->kind == SITE_COPY ? buckets_classify(name, NULL, NULL) : buckets_classify(name, op, library);
     char reason[512];

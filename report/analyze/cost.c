@@ -67,7 +67,19 @@ struct cost cost_of_site(const struct profile_site *site)
     /* Only NCCL knows how many ranks take part. */
     if (cost.kind == COST_UNKNOWN && site->library && site->library->op->source == SOURCE_NCCL)
         return cost_of(site->library->op);
+    if (cost.kind == COST_UNKNOWN && site->library_is_all)
+        return cost_of(site->library->op);
     return cost;
+}
+
+const struct profile_operator *cost_collective_of_copy(const struct profile_site *site)
+{
+    const struct profile_operator *op = site->library ? site->library->op : site->op;
+    bool is_on_gpus = site->kind == SITE_COPY && (site->copy == COPY_DTOD || site->copy == COPY_PTOP);
+    int64_t ranks = 0;
+    if (!is_on_gpus || !op || op->source != SOURCE_NCCL || !value_integer(profile_argument(op, "nranks"), &ranks))
+        return NULL;
+    return ranks > 1 ? op : NULL;
 }
 
 const struct profile_value *cost_outputs(const struct profile_operator *op, struct arena *arena, uint32_t *count)

@@ -33,6 +33,9 @@ struct cost cost_of(const struct profile_operator *op);
 /* As cost_of(site->op), with what the library calls below it add. For a site with no operator the cost is unknown. */
 struct cost cost_of_site(const struct profile_site *site);
 
+/* The NCCL call, of more than one rank, that moves its data by this copy and not by a kernel. Else NULL. */
+const struct profile_operator *cost_collective_of_copy(const struct profile_site *site);
+
 /* The outputs that were seen, or else those that follow from the arguments (in `arena`, without strides).
  * NULL where they are neither. */
 const struct profile_value *cost_outputs(const struct profile_operator *op, struct arena *arena, uint32_t *count);

@@ -116,7 +116,10 @@ enum precision dtype_precision(enum value_dtype dtype)
         return PRECISION_BF16;
     case DTYPE_FLOAT8_E4M3:
     case DTYPE_FLOAT8_E5M2:
+    case DTYPE_FLOAT6_E2M3: /* tensor cores take these at the rate of 8 bits */
+    case DTYPE_FLOAT6_E3M2:
         return PRECISION_FP8;
+    case DTYPE_FLOAT4_E2M1:
     case DTYPE_FLOAT4_E2M1_X2:
         return PRECISION_FP4;
     case DTYPE_INT8:
@@ -129,7 +132,7 @@ enum precision dtype_precision(enum value_dtype dtype)
 
 bool dtype_is_complex(enum value_dtype dtype)
 {
-    return !strncmp(profile_dtype_name(dtype), "complex", strlen("complex"));
+    return strstr(profile_dtype_name(dtype), "complex");
 }
 
 bool dtype_is_floating(enum value_dtype dtype)

@@ -24,7 +24,7 @@ struct cost_call {
 struct cost_rule {
     const char *names; /* whole names, separated by spaces; without a namespace they are aten's, in place or not */
     void (*work_out)(struct cost_call *call);
-    int at[4]; /* positions of arguments, or the rule's other constants; NOWHERE where the operator has none */
+    int at[6]; /* positions of arguments, or the rule's other constants; NOWHERE where the operator has none */
 };
 
 #define NOWHERE (-1)

@@ -21,7 +21,7 @@ static enum value_dtype requested_dtype(const struct profile_value *value, enum 
     return value_integer(value, &number) && (uint64_t)number < COUNT_OF(NUMBERED) ? NUMBERED[number] : DTYPE_UNKNOWN;
 }
 
-enum { GEMM_LEFT, GEMM_ADDEND, GEMM_BETA, GEMM_RESULT_TYPE };
+enum { GEMM_LEFT, GEMM_ADDEND, GEMM_BETA, GEMM_RESULT_TYPE, GEMM_LEFT_SCALE, GEMM_RIGHT_SCALE };
 
 static void gemm(struct cost_call *call)
 {
@@ -58,6 +58,23 @@ static void gemm(struct cost_call *call)
     if (right->count > 1)
         output.sizes[output.rank++] = n;
     call_set_output(call, &output);
+}
+
+static void scaled_gemm(struct cost_call *call)
+{
+    gemm(call);
+    call->cost.bytes += value_bytes(call_value(call, call->at[GEMM_LEFT_SCALE]));
+    call->cost.bytes += value_bytes(call_value(call, call->at[GEMM_RIGHT_SCALE]));
+}
+
+/* The overloads that take the result's type have it before beta, and so a number where the others end or have `out`. */
+static void gemm_with_addend(struct cost_call *call)
+{
+    static const int WITH_TYPE[] = {[GEMM_LEFT] = 1, [GEMM_ADDEND] = 0, [GEMM_RESULT_TYPE] = 3, [GEMM_BETA] = 4};
+    const struct profile_value *sixth = call_value(call, 5);
+    if (sixth && sixth->kind != VALUE_TENSOR)
+        call->at = WITH_TYPE;
+    gemm(call);
 }
 
 /* A list of one integer stands for all the dimensions. */
@@ -153,6 +170,13 @@ static bool has_lengths(const struct cost_call *call)
     return false;
 }
 
+/* The quantised overload of flash attention takes three scales before its window, and is the only one for 8 bits. */
+static const struct profile_value *attention_window(const struct cost_call *call)
+{
+    bool has_scales = call->cost.precision == PRECISION_FP8 && strstr(call->op->name, "::_flash_attention_forward");
+    return call_value(call, call->at[ATTENTION_WINDOW] + (has_scales ? 3 : 0));
+}
+
 static void attention(struct cost_call *call)
 {
     int first = call->at[ATTENTION_QUERY], heads = call->at[ATTENTION_HEADS_AXIS], length = 3 - heads;
@@ -174,7 +198,7 @@ static void attention(struct cost_call *call)
 
     int64_t causal, window;
     if (!value_integer(call_value(call, call->at[ATTENTION_CAUSAL]), &causal) ||
-        (value_integer(call_value(call, call->at[ATTENTION_WINDOW]), &window) && window >= 0))
+        (value_integer(attention_window(call), &window) && window >= 0))
         return;
     if (causal && strstr(call->op->name, "::_flash"))
         causal = FROM_BOTTOM_RIGHT;
@@ -186,9 +210,12 @@ static void attention(struct cost_call *call)
 const struct cost_rule cost_rules_compute[] = {
     {"mm bmm", gemm, {0, NOWHERE, NOWHERE, 2}},
     {"mv dot vdot _int_mm", gemm, {0, NOWHERE, NOWHERE, NOWHERE}},
-    {"addmm _addmm_activation baddbmm addbmm addmv", gemm, {1, 0, 3, NOWHERE}},
-    {"_scaled_mm", gemm, {0, 4, NOWHERE, 6}},
-    {"_C::cutlass_scaled_mm", gemm, {1, 5, NOWHERE, 0}},
+    {"addmm baddbmm", gemm_with_addend, {1, 0, 3, NOWHERE}},
+    {"_addmm_activation addbmm addmv", gemm, {1, 0, 3, NOWHERE}},
+    {"_scaled_mm", scaled_gemm, {0, 4, NOWHERE, 6, 2, 3}},
+    {"_scaled_mm_v2", scaled_gemm, {0, 8, NOWHERE, 9, 2, 5}},
+    {"_scaled_addmm", scaled_gemm, {1, 0, 10, 0, 3, 6}},
+    {"_C::cutlass_scaled_mm", scaled_gemm, {1, 5, NOWHERE, 0, 3, 4}},
 
     {"cudnn_convolution", convolution, {3, 2, 4, NOWHERE}},
     {"cudnn_convolution_relu", convolution, {3, 4, 5, NOWHERE}},

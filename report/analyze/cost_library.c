@@ -38,8 +38,72 @@ static void set_product(struct cost_call *call, int64_t m, int64_t n, int64_t k,
     cost->flops = (dtype_is_complex(dtype) ? 8.0 : 2.0) * (double)batch * (double)m * (double)n * (double)k;
 }
 
+/* Operands of different widths are multiplied at the rate of the wider. */
+static enum value_dtype wider_dtype(const struct profile_value *a, const struct profile_value *b)
+{
+    return b && dtype_bytes(b->dtype) > dtype_bytes(a->dtype) ? b->dtype : a->dtype;
+}
+
+/* The scales that cuBLASLt keeps for each block of an operand. Those for a whole matrix or row are too few to count. */
+static double block_scale_bytes(const struct cost_call *call, const char *operand, const char *mode)
+{
+    static const struct {
+        const char *mode;
+        double bytes_per_element;
+    } BLOCKS[] = {{"_VEC16_", 1.0 / 16},
+                  {"_VEC32_", 1.0 / 32},
+                  {"_VEC128_32F", 4.0 / 128},
+                  {"_VEC128_MN", 1.0 / 128},
+                  {"_BLK128x128_", 4.0 / 128 / 128}};
+    const struct profile_value *tensor = named_tensor(call, operand), *name = profile_argument(call->op, mode);
+    for (size_t i = 0; tensor && name && name->kind == VALUE_STRING && i < COUNT_OF(BLOCKS); i++) {
+        if (strstr(name->text, BLOCKS[i].mode))
+            return tensor_elements(tensor) * BLOCKS[i].bytes_per_element;
+    }
+    return 0;
+}
+
+static double listed_size(const struct cost_call *call, const char *name, uint32_t index)
+{
+    const struct profile_value *list = profile_argument(call->op, name);
+    int64_t size = 0;
+    bool known = list && list->kind == VALUE_LIST && !list->cut && index < list->count &&
+                 value_integer(&list->items[index], &size) && size >= 0;
+    return known ? (double)size : NAN;
+}
+
+/* Only the types' names are recorded, and no beta, so the bytes are unknown. */
+static void blas_groups(struct cost_call *call, const struct profile_value *groups)
+{
+    double flops = 0;
+    for (uint32_t i = 0; groups->kind == VALUE_LIST && i < groups->count; i++) {
+        double size =
+            listed_size(call, "m_array", i) * listed_size(call, "n_array", i) * listed_size(call, "k_array", i);
+        flops += 2 * listed_size(call, "group_size", i) * size;
+    }
+    if (flops > 0) {
+        call->cost.kind = COST_GEMM;
+        call->cost.flops = flops;
+    }
+}
+
+static bool has_sizes_on_device(const struct cost_call *call)
+{
+    const struct profile_value *m = profile_argument(call->op, "m");
+    return m && m->kind == VALUE_NONE;
+}
+
 static void blas(struct cost_call *call)
 {
+    if (has_sizes_on_device(call)) {
+        call->cost.kind = COST_DEPENDS_ON_DATA;
+        return;
+    }
+    const struct profile_value *groups = profile_argument(call->op, "group_size");
+    if (groups) {
+        blas_groups(call, groups);
+        return;
+    }
     const struct profile_value *a = named_tensor(call, "A"), *result = either_tensor(call, "D", "C");
     int64_t m = named_size(call, "m", -1), n = named_size(call, "n", -1), k = named_size(call, "k", -1);
     int64_t batch = named_size(call, "batchCount", 1);
@@ -52,8 +116,10 @@ static void blas(struct cost_call *call)
         double vectors = (double)call->cost.gemm.k + (1.0 + accumulates) * (double)call->cost.gemm.m;
         call->cost.bytes = value_bytes(a) + (double)batch * vectors * dtype_bytes(a->dtype);
     } else if (result) {
-        set_product(call, m, n, k, batch, a->dtype);
-        call->cost.bytes = value_bytes(a) + value_bytes(named_tensor(call, "B"));
+        const struct profile_value *b = named_tensor(call, "B");
+        set_product(call, m, n, k, batch, wider_dtype(a, b));
+        call->cost.bytes = value_bytes(a) + value_bytes(b);
+        call->cost.bytes += block_scale_bytes(call, "A", "scaleA") + block_scale_bytes(call, "B", "scaleB");
         call->cost.bytes += accumulates ? value_bytes(named_tensor(call, "C")) : 0;
         struct shape output = shape_of(result);
         call_set_output(call, &output);
@@ -70,6 +136,32 @@ static double all_tensor_bytes(const struct cost_call *call)
     for (uint32_t i = 0; i < call->op->argument_count; i++)
         bytes += value_bytes(call_tensor(call, (int)i));
     return bytes;
+}
+
+static bool has_unknown_operation(const struct cost_call *call)
+{
+    const struct profile_value *list = profile_argument(call->op, "operations");
+    for (uint32_t i = 0; list && list->kind == VALUE_LIST && i < list->count; i++) {
+        if (list->items[i].kind == VALUE_STRING && !strcmp(list->items[i].text, "other"))
+            return true;
+    }
+    return false;
+}
+
+/* Graphs declare what is never stored as float, whatever it is multiplied in. */
+static bool is_nominal_float(const struct profile_value *tensor)
+{
+    return tensor && tensor->place == VALUE_ON_META && tensor->dtype == DTYPE_FLOAT32;
+}
+
+static void dnn_product(struct cost_call *call, const struct profile_value *a, const struct profile_value *c)
+{
+    const struct profile_value *b = named_tensor(call, "b");
+    set_product(call, c->shape[1], c->shape[2], a->shape[2], c->shape[0], wider_dtype(a, b));
+    if (is_nominal_float(a) || is_nominal_float(b))
+        call->cost.precision = PRECISION_UNKNOWN;
+    /* The tensors of an unknown operation are not among the arguments. */
+    call->cost.bytes = has_unknown_operation(call) ? NAN : all_tensor_bytes(call);
 }
 
 static void dnn(struct cost_call *call)
@@ -91,12 +183,10 @@ static void dnn(struct cost_call *call)
         return;
     }
     const struct profile_value *a = named_tensor(call, "a"), *c = named_tensor(call, "c");
-    if (named_tensor(call, "q") || named_tensor(call, "container")) {
-        call->cost.kind = COST_DEPENDS_ON_DATA; /* the graph's masks and lengths are not among the arguments */
-    } else if (a && c && a->count == 3 && c->count == 3) {
-        set_product(call, c->shape[1], c->shape[2], a->shape[2], c->shape[0], a->dtype);
-        call->cost.bytes = all_tensor_bytes(call);
-    }
+    if (named_tensor(call, "q") || named_tensor(call, "container") || named_tensor(call, "firstTokenOffset"))
+        call->cost.kind = COST_DEPENDS_ON_DATA; /* masks, lengths and routing are not among the arguments */
+    else if (a && c && a->count == 3 && c->count == 3)
+        dnn_product(call, a, c);
 }
 
 /* The share of the whole message that crosses one GPU's links. `per_rank`: the count given is one rank's part. */
@@ -107,7 +197,7 @@ static void set_collective(struct cost_call *call, const char *name, double byte
         factor = 2 * (ranks - 1) / ranks;
     else if (words_in(name, "allgather* reducescatter* alltoall* gather scatter"))
         factor = (ranks - 1) / ranks, bytes *= per_rank ? ranks : 1;
-    else if (words_in(name, "broadcast bcast reduce send recv"))
+    else if (words_in(name, "broadcast bcast reduce send recv put"))
         factor = 1;
     call->cost.kind = COST_COLLECTIVE;
     call->cost.bytes = bytes;
@@ -117,8 +207,17 @@ static void set_collective(struct cost_call *call, const char *name, double byte
 static void nccl(struct cost_call *call)
 {
     int64_t bytes = named_size(call, "bytes", -1), ranks = named_size(call, "nranks", 0);
-    if (bytes >= 0)
-        set_collective(call, call->op->name, (double)bytes, ranks ? (double)ranks : NAN, true);
+    if (bytes < 0)
+        return;
+    set_collective(call, call->op->name, (double)bytes, ranks ? (double)ranks : NAN, true);
+    if (strcmp(call->op->name, "ncclGroupEnd") != 0)
+        return;
+    /* A group's `bytes` counts both directions, and is no rate's basis. */
+    int64_t bus_bytes = named_size(call, "busBytes", -1);
+    if (bus_bytes >= 0)
+        call->cost.bus_bytes = (double)bus_bytes;
+    else
+        call->cost.kind = COST_UNKNOWN;
 }
 
 static double noted_number(const struct cost_call *call, const char *name)

@@ -60,7 +60,7 @@ static void add_site(struct work *work, const struct profile_site *site)
     work->launched += site->flags & SITE_STARTS_CALL ? totals->launched : 0;
     work->size_sum += totals->size_sum;
     work->by_events |= timer_includes_gaps(site->process->timer);
-    if (site->kind == SITE_COPY) {
+    if (site->kind == SITE_COPY && !cost_collective_of_copy(site)) {
         /* A collective of one rank is done as a copy, whose rate says nothing of any link. */
         if (!site->op || !words_in(site->op->name, "^c10d ^nccl paramcomms"))
             work->copied_bytes += (double)totals->amount * (site->copy == COPY_DTOD ? 2 : 1);

@@ -1,4 +1,5 @@
-/* What a device can do at best: dense figures, for exactly named models. One thread. */
+/* What a device can do at best: dense figures, for exactly named models, and any device's own memory bandwidth. One
+ * thread. */
 #ifndef KHOOK_REPORT_ANALYZE_PEAKS_H
 #define KHOOK_REPORT_ANALYZE_PEAKS_H
 

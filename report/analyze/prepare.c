@@ -3,6 +3,7 @@
 #include "report/analyze/buckets.h"
 #include "report/analyze/coverage.h"
 #include "report/analyze/families.h"
+#include "report/analyze/sole_products.h"
 
 /* The run's own rules may have moved since, and that must not cost the report. */
 static void load_recorded_rules(struct profile *profile)
@@ -31,6 +32,7 @@ bool prepare_profile(struct profile *profile, const char *rules, struct error *e
         load_recorded_rules(profile);
     loaded = true;
     buckets_assign(profile);
+    sole_products_mark(profile);
     families_assign(profile);
     coverage_warn(profile);
     return true;

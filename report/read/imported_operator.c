@@ -46,6 +46,8 @@ static const struct {
     {"c10::Float8_e5m2fnuz", DTYPE_FLOAT8_E5M2FNUZ},
     {"c10::Float8_e8m0fnu", DTYPE_FLOAT8_E8M0},
     {"c10::Float4_e2m1fn_x2", DTYPE_FLOAT4_E2M1_X2},
+    {"c10::Float8_e5m3fnu", DTYPE_FLOAT8_E5M3},
+    {"c10::complex<c10::BFloat16>", DTYPE_BCOMPLEX32},
     {"c10::qint8", DTYPE_QINT8},
     {"c10::quint8", DTYPE_QUINT8},
     {"c10::qint32", DTYPE_QINT32},

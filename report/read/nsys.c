@@ -254,7 +254,8 @@ static struct profile_device describe_device(struct reader *reader, const struct
         if (nsys_rows_integer(rows, 0, -1) == process->pid && nsys_rows_integer(rows, 1, -1) == ordinal)
             gpu = nsys_rows_integer(rows, 2, gpu);
     struct profile_device device = {.ordinal = ordinal};
-    NSYS_EACH_ROW(rows, "TARGET_INFO_GPU", "id name uuid totalMemory computeMajor computeMinor smCount l2CacheSize") {
+    NSYS_EACH_ROW(rows, "TARGET_INFO_GPU",
+                  "id name uuid totalMemory computeMajor computeMinor smCount l2CacheSize memoryBandwidth") {
         if (nsys_rows_integer(rows, 0, -1) != gpu)
             continue;
         device.name = profile_string(reader->profile, nsys_rows_text(rows, 1));
@@ -264,6 +265,7 @@ static struct profile_device describe_device(struct reader *reader, const struct
         device.minor = (uint32_t)nsys_rows_integer(rows, 5, 0);
         device.multiprocessors = (uint32_t)nsys_rows_integer(rows, 6, 0);
         device.l2_bytes = (uint32_t)nsys_rows_integer(rows, 7, 0);
+        device.memory_bandwidth = (uint64_t)nsys_rows_integer(rows, 8, 0);
     }
     return device;
 }

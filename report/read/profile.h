@@ -144,6 +144,7 @@ struct profile_device {
     uint8_t uuid[16]; /* zeros when unknown */
     uint64_t memory_bytes;
     uint32_t major, minor, multiprocessors, l2_bytes; /* 0 is unknown */
+    uint64_t memory_bandwidth;                        /* bytes a second; 0 is unknown */
     /* Set by the profile. */
     size_t index;
     size_t users; /* the processes that have GPU work on it; a device without any is in no report */
@@ -216,6 +217,7 @@ struct profile_site {
     struct totals totals;
     /* Set by the bucket rules, in GPU work; `fine_kind` may stay NULL. */
     const char *bucket, *fine_kind, *rule;
+    bool library_is_all; /* set by sole_products_mark(): each call of `op` is this one cuBLAS call and no more */
 };
 
 #define PROFILE_SITE_IDENTITY_SIZE offsetof(struct profile_site, later_firsts)

@@ -75,7 +75,8 @@ static const void *make_device(struct reader *reader, const struct record *recor
                                     .major = stored.major,
                                     .minor = stored.minor,
                                     .multiprocessors = stored.multiprocessors,
-                                    .l2_bytes = stored.l2_bytes};
+                                    .l2_bytes = stored.l2_bytes,
+                                    .memory_bandwidth = stored.memory_bandwidth};
     memcpy(device.uuid, stored.uuid, sizeof device.uuid);
     return profile_add_device(reader->profile, reader->process, &device);
 }

@@ -161,6 +161,9 @@ static void write_options(struct buffer *code, const struct profile_operator *op
     }
     for (size_t i = 0; i < COUNT_OF(TRITON_SWITCHES); i++) {
         const char *note = profile_note(op, TRITON_SWITCHES[i]);
+        /* It is noted only when off, and Triton has announced that off will become its default. */
+        if (!note && !strcmp(TRITON_SWITCHES[i], "enable_fp_fusion"))
+            note = "True";
         if (note) {
             buffer_separate(&options, ", ");
             buffer_format(&options, "\"%s\": %s", TRITON_SWITCHES[i], strcmp(note, "True") ? "False" : "True");

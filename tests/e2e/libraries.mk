@@ -12,8 +12,10 @@ $(BUILD)/programs/libblas_user12.so: tests/e2e/programs/libblas_user.c | sim
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM) -shared -fPIC
 
-# It is preloaded into scripts/simulate too, before the simulated driver is on the loader's path.
-$(BUILD)/programs/libno_gpu.so: private PROGRAM_FLAGS = $(call stand_in,libcuda.so.1)
+# These are preloaded into scripts/simulate too, before the simulated driver is on the loader's path.
+$(BUILD)/programs/libno_gpu.so $(BUILD)/programs/libnccl_copying.so: private PROGRAM_FLAGS = $(call stand_in,libcuda.so.1)
+
+$(BUILD)/programs/libnewer_driver.so: private PROGRAM_FLAGS = $(call stand_in,libcuda.so.1) -Wl,-Bsymbolic
 
 programs: $(BUILD)/programs/nvtx_ranges_tsan
 $(BUILD)/programs/nvtx_ranges_tsan: private PROGRAM_FLAGS = -fsanitize=thread

@@ -55,6 +55,30 @@ def check_batched_rows(run):
     assert_has(arguments, orderB="CUBLASLT_ORDER_ROW", B=("float32", [6, 30, 20], [2000, 24, 1]))
 
 
+def check_four_bits(run):
+    (product,) = operators(run, "cublas")
+    assert_has(product["args"], A=("float4_e2m1fn", [128, 512], [512, 1]), Atype="CUDA_R_4F_E2M1")
+    elements = 512 * (128 + 16)
+    assert (product["flops"], product["bytes"]) == (2 * 128 * 16 * 512, elements / 2 + elements / 16 + 128 * 16 * 2)
+    assert product["efficiency"]["precision"] == "fp4"
+
+
+def check_grouped(run):
+    (product,) = operators(run, "cublas")
+    assert_has(product["args"], m=None, n=None, k=None, A=None, lda=None, Atype="CUDA_R_16BF", batchCount=8)
+    assert (product["flops"], product["bytes"], product["efficiency"]["why_not"]) == (None, None, "depends on data")
+
+
+def check_block_scaled(run):
+    (product,) = operators(run, "cudnn")
+    assert " ".join(product["args"]) == "operations a b c scale scale_1"
+    assert_has(product["args"], a=("float4_e2m1fn", [1, 128, 512], [65536, 512, 1]))
+    assert_has(product["args"], b=("float4_e2m1fn", [1, 512, 256], [131072, 256, 1]))
+    elements = 512 * (128 + 256)
+    assert (product["flops"], product["bytes"]) == (2 * 128 * 256 * 512, elements / 2 + elements / 16 + 128 * 256 * 2)
+    assert (product["efficiency"]["precision"], product["kernels"][0]["bucket"]) == ("fp4", "gemm_linear")
+
+
 def check_classic(run):
     found = arguments_by_name(run, "cudnn")
     x = ("float16", [2, 8, 16, 12], [1536, 1, 96, 8])
@@ -92,6 +116,8 @@ CASES = {
     "epilogues": ("blas_lt_calls", check_epilogues),
     "scaled": ("blas_lt_calls", check_scaled),
     "batched_rows": ("blas_lt_calls", check_batched_rows),
+    "four_bits": ("blas_lt_calls", check_four_bits),
+    "block_scaled": ("dnn_calls", check_block_scaled),
     "classic": ("dnn_calls", check_classic),
     "graph_as_plan": ("dnn_calls", check_graph_as_plan),
 }

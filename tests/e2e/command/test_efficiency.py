@@ -2,10 +2,11 @@
 
 import csv
 import re
+import struct
 
 import pytest
 
-from tests.support.recordings import Recording, tensor
+from tests.support.recordings import KERNEL, Recording, tensor
 from tests.support.traces import Trace, strict_json
 
 BF16 = "c10::BFloat16"
@@ -93,8 +94,11 @@ def test_a_broadcast_input_is_read_once(entry):
         ("NVIDIA A10", 125, 600),
         ("NVIDIA A100-SXM4-80GB", 312, 2039),
         ("NVIDIA GeForce RTX 4090", 165.2, 1008),
-        ("NVIDIA A10G", None, None),
-        ("NVIDIA L40", None, None),
+        ("NVIDIA A10G", 70, 600),
+        ("NVIDIA L40", 181, 864),
+        ("NVIDIA B200", 2250, 7700),
+        ("NVIDIA GB300", 2500, 8000),
+        ("NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition", 438.9, 1792),
         ("NVIDIA A100-SXM4-80GB MIG 1g.10gb", None, None),
         ("NVIDIA GeForce RTX 4090 Laptop GPU", None, None),
     ],
@@ -114,7 +118,56 @@ def test_peaks_agree_with_the_collected_data_sheets(entry, shared_data):
             name = names.get(row["gpu"], row["gpu"].replace(" ", "-") if "A100" in row["gpu"] else row["gpu"])
             efficiency = entry("aten::mm", SQUARE, ["c10::Half"] * 2, device=name)["efficiency"]
             assert efficiency["peak_tflops"] == float(row["fp16_tflops"] or row["bf16_tflops"]), name
-            assert not row["mem_gb_s"] or efficiency["peak_gbps"] == float(row["mem_gb_s"]), name
+            gbps = {"NVIDIA B200": 7700}.get(name, row["mem_gb_s"])  # the collection has the GB200's
+            assert not gbps or efficiency["peak_gbps"] == float(gbps), name
+
+
+@pytest.mark.parametrize(("name", "gbps"), [("NVIDIA Future", 3352), ("NVIDIA H100 80GB HBM3 MIG 1g.10gb", None)])
+def test_a_gpu_that_is_not_listed_has_the_bandwidth_that_its_driver_gives(sim, name, gbps):
+    [found] = sim.run("blas_lt_calls", "split_k", env={"SIMGPU_NAME": name}).shapes["operators"]
+    assert (found["efficiency"]["peak_gbps"], found["efficiency"]["peak_tflops"]) == (gbps, None)
+
+
+FP4, FP8 = "c10::Float4_e2m1fn_x2", "c10::Float8_e4m3fn"
+
+
+def test_scaled_products_count_pairs_and_scales(entry):
+    dims = [[128, 256], [256, 64], [128, 32], [64, 32], [], [], []]
+    found = entry("aten::_scaled_mm", dims, [FP4, FP4, FP8, FP8, "", "", "Scalar"], values=[""] * 6 + ["15"])
+    assert (found["flops"], found["bytes"]) == (2 * 128 * 64 * 512, (128 + 64) * (256 + 32) + 128 * 64 * 2)
+
+
+@pytest.mark.parametrize(("beta", "addend"), [("0", 0), ("1", 32 * 4)])
+def test_the_type_of_a_result_is_not_taken_for_beta(entry, beta, addend):
+    dims, types = [[4, 8], [4, 2], [2, 8], [], [], []], ["float", BF16, BF16] + ["Scalar"] * 3
+    found = entry("aten::addmm", dims, types, values=["", "", "", "6", beta, "1"])
+    assert found["bytes"] == (8 + 16) * 2 + 32 * 4 + addend
+
+
+@pytest.mark.parametrize(("window", "pairs"), [("", 100 * 100), ("16", None)])
+def test_quantised_attention_has_its_window_after_its_scales(entry, window, pairs):
+    dims, types = [[2, 100, 4, 64]] * 3 + [[]] * 7 + [[2, 4]] * 3 + [[]] * 2, [FP8] * 3 + [""] * 2 + ["Scalar"] * 5
+    types += ["float"] * 3 + ["", "Scalar" if window else ""]
+    values = [""] * 5 + ["100", "100", "0.", "False", "False"] + [""] * 4 + [window]
+    assert entry("aten::_flash_attention_forward", dims, types, values=values)["flops"] == (
+        pairs and 4 * 8 * 64 * pairs
+    )
+
+
+@pytest.mark.parametrize(("besides", "flops"), [(None, 2 * 64**3), ("the same product", None), ("a kernel", None)])
+def test_an_operator_with_no_rule_costs_what_its_one_product_does(khook, tmp_path, besides, flops):
+    made = Recording()
+    op, square = made.operator("mine::linear", {"x": tensor(64, 64)}), tensor(64, 64)
+    sizes = {"m": 64, "n": 64, "k": 64, "A": square, "B": square, "C": square}
+    product = made.operator("cublasGemmEx", sizes, source="cublas")
+    kernel = made.define(KERNEL, struct.pack("<3I", made.string("product"), 32, 0))
+    made.site("kernel", kernel, 3, 9000, op=op, library=product)
+    if besides == "the same product":
+        made.site("kernel", kernel, 3, 9000, op=op, library=product, flags=0)
+    if besides == "a kernel":
+        made.kernel("activation", 3, 1000, op=op, flags=0)
+    [found] = strict_json(khook("export", "shapes", made.write(tmp_path / "a.khook")).stdout)["operators"]
+    assert found["flops"] == flops
 
 
 def test_given_peaks_are_used_and_printed(entry, khook):

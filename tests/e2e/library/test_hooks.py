@@ -149,3 +149,10 @@ def test_hooks_leave_errno_dlerror_and_the_context_alone(sim, timer):
     sim.run("hooked_calls", "untouched", khook=False)
     run = sim.run("hooked_calls", "untouched", env={"KHOOK_TIMER": timer})
     assert_counts_agree(run.summary, run.ledger)
+
+
+def test_the_graph_calls_of_newer_drivers(sim, timer):
+    env = {"KHOOK_TIMER": timer, "LD_PRELOAD": PROGRAMS / "libnewer_driver.so", "SIMGPU_RUNTIME": 0}
+    summary = sim.run("newer_graph_calls", env=env).summary
+    assert (counts(summary), column(summary["copies"], "bytes", "kind")) == ({"captured": 1}, {"memset": 64})
+    assert summary["warnings"] == []

@@ -5,7 +5,14 @@ import sys
 import pytest
 
 from tests.support.harness import LIBRARY, PROGRAMS
-from tests.support.library_cases import CASES, arguments_by_name, assert_convolution_with_bias, assert_has, operators
+from tests.support.library_cases import (
+    CASES,
+    arguments_by_name,
+    assert_convolution_with_bias,
+    assert_has,
+    check_grouped,
+    operators,
+)
 
 
 @pytest.mark.parametrize("scenario", CASES)
@@ -43,6 +50,15 @@ def test_64_bit_and_grouped_products(sim):
     assert_has(found["cublasSgemm_64"], m=1 << 33, n=2, k=3, ldc=1 << 33, alpha=1)
     assert_has(found["cublasSgemmGroupedBatched"], group_count=2, group_size=[2, 1], transa_array=["N", "T"])
     assert_has(found["cublasSgemmGroupedBatched"], m_array=[8, 16], n_array=[3, 5], k_array=[32, 64])
+    flops = {each["name"]: each["flops"] for each in operators(run, "cublas")}
+    assert flops["cublasSgemmGroupedBatched"] == 2 * (2 * 8 * 3 * 32 + 16 * 5 * 64)
+
+
+def test_a_grouped_layout_has_no_sizes_and_no_reproducer(sim, khook):
+    run = sim.run("blas_lt_calls", "grouped", env={"LD_PRELOAD": PROGRAMS / "libno_gpu.so"})
+    check_grouped(run)
+    refused = khook("repro", "cublasLtMatmul", run.folder, status=None)
+    assert "is not known" in refused.stdout + refused.stderr
 
 
 def test_a_split_product_is_one_row_with_both_kernels(sim, timer):
@@ -153,6 +169,37 @@ def test_groups(sim):
     first_two = [["ncclSend", 16, "ncclFloat32", 0], ["ncclRecv", 32, "ncclFloat16", 0]]
     assert found["ncclGroupEnd"]["operations"][:2] == first_two
     assert [each["name"] for each in operators(run, "kernel")] == ["inside_the_group"]
+
+
+def bus_bytes(operator):
+    rate = (operator["efficiency"] or {}).get("bus_gbps")
+    return rate and round(rate * operator["total_ns"])
+
+
+def test_the_rate_of_a_group_is_that_of_the_collective_it_amounts_to(sim):
+    found = {
+        each["args"].get("calls", each["name"]): each for each in operators(sim.run("nccl_calls", "rates"), "nccl")
+    }
+    all_to_all = gather_into_list = 7 * 4000
+    all_reduce = 2 * 4000 * 7 // 8
+    assert {key: bus_bytes(each) for key, each in found.items()} == {
+        16: all_to_all,
+        8: gather_into_list,
+        2: 2 * 7 * 4000,
+        3: 2 * all_reduce + 4000,
+        4: None,
+        "ncclAllReduceConfig": all_reduce,
+        "ncclPutSignal": 4000,
+    }
+    assert found[4]["efficiency"] is None, "two communicators may be two GPUs"
+
+
+def test_a_collective_that_is_done_by_copies_is_communication(sim):
+    run = sim.run("nccl_calls", "gathers_of_eight_and_one", env={"LD_PRELOAD": PROGRAMS / "libnccl_copying.so"})
+    found = {each["args"]["nranks"]: each for each in operators(run, "nccl")}
+    assert {ranks: bus_bytes(each) for ranks, each in found.items()} == {8: 7 * 400_000, 1: None}
+    buckets = {each["name"]: each["total_ns"] for each in run.summary["buckets"] if each["total_ns"]}
+    assert buckets == {"communication": found[8]["total_ns"], "memcpy_sync": found[1]["total_ns"]}
 
 
 def test_one_thread_driving_two_devices(sim):

@@ -28,6 +28,11 @@ def test_domains_and_every_spelling_of_a_name(sim):
     }
 
 
+def test_payload_calls_open_and_close_ranges(sim):
+    expected = {("core",): 2000, ("registered",): 10000, ("fixed",): 100000, ("(unnamed)",): 1000000}
+    assert ranges(sim.run("nvtx_ranges", "payloads")) == expected
+
+
 def test_started_ranges_overlap_and_end_on_any_thread(sim):
     run = sim.run("nvtx_ranges", "started")
     assert ranges(run) == {("first",): 1000, ("first", "second"): 1000, ("second",): 10000}

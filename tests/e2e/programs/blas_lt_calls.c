@@ -1,5 +1,6 @@
 /* Calls cublasLtMatmul. It uses only descriptors, so it also runs with the real library under libno_gpu.so. */
 #include <cublasLt.h>
+#include <dlfcn.h>
 
 #include "tests/e2e/programs/scenario.h"
 
@@ -90,9 +91,43 @@ static void batched_rows(void)
     multiply(&ONE, &ONE, layouts[0], layouts[1], layouts[2], NULL);
 }
 
+static void four_bits(void)
+{
+    new_product();
+    SET(TRANSA, int32_t, CUBLAS_OP_T);
+    SET(A_SCALE_POINTER, void *, memory);
+    SET(B_SCALE_POINTER, void *, memory);
+    SET(A_SCALE_MODE, int32_t, CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3);
+    SET(B_SCALE_MODE, int32_t, CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3);
+    multiply(&ONE, &(float){0}, layout(CUDA_R_4F_E2M1, 512, 128, 512), layout(CUDA_R_4F_E2M1, 512, 16, 512),
+             layout(CUDA_R_16BF, 128, 16, 128), NULL);
+}
+
+/* Where the library is too old to make a grouped layout, this is one that answers as those do. */
+static void grouped(void)
+{
+    new_product();
+    cublasStatus_t (*create)(cublasLtMatrixLayout_t *, cudaDataType, int, void *, void *, void *) =
+        dlsym(RTLD_DEFAULT, "cublasLtGroupedMatrixLayoutCreate");
+    cublasLtMatrixLayout_t groups = NULL;
+    if (create) {
+        OK(create(&groups, CUDA_R_16BF, 8, memory, memory + 256, memory + 512));
+    } else {
+        groups = layout(CUDA_R_16BF, 0, 0, 0);
+        SET_LAYOUT(groups, BATCH_COUNT, int32_t, 8);
+        SET_LAYOUT(groups, BATCH_MODE, int32_t, 2);
+    }
+    multiply(&ONE, &ONE, groups, groups, groups, NULL);
+}
+
 int main(int count, char **words)
 {
-    return scenario_run(
-        count, words,
-        (struct scenario[]){SCENARIO(split_k), SCENARIO(epilogues), SCENARIO(scaled), SCENARIO(batched_rows), {0}});
+    return scenario_run(count, words,
+                        (struct scenario[]){SCENARIO(split_k),
+                                            SCENARIO(epilogues),
+                                            SCENARIO(scaled),
+                                            SCENARIO(batched_rows),
+                                            SCENARIO(four_bits),
+                                            SCENARIO(grouped),
+                                            {0}});
 }

@@ -164,8 +164,48 @@ static void graph_as_plan(void)
     OK(cudnnBackendExecute(HANDLE, operations, NULL));
 }
 
+static descriptor matrix(int64_t rows, int64_t columns, cudnnDataType_t type)
+{
+    descriptor result = MAKE(TENSOR);
+    SET(result, TENSOR_DATA_TYPE, DATA_TYPE, cudnnDataType_t, type);
+    SET_NUMBERS(result, TENSOR_DIMENSIONS, 1, rows, columns);
+    SET_NUMBERS(result, TENSOR_STRIDES, rows * columns, columns, 1);
+    SET_NUMBERS(result, TENSOR_UNIQUE_ID, made_count);
+    SET_NUMBERS(result, TENSOR_BYTE_ALIGNMENT, 16);
+    SET(result, TENSOR_IS_VIRTUAL, BOOLEAN, bool, type == CUDNN_DATA_FLOAT);
+    return finish(result);
+}
+
+static descriptor dequantize(int64_t rows, int64_t columns, descriptor into)
+{
+    descriptor x = matrix(rows, columns, CUDNN_DATA_FP4_E2M1), scale = matrix(rows, columns / 16, CUDNN_DATA_FP8_E4M3);
+    descriptor result = MAKE(OPERATION_BLOCK_SCALE_DEQUANTIZE);
+    LINK(result, OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC, x);
+    LINK(result, OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC, scale);
+    LINK(result, OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC, into);
+    SET(result, OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC, DATA_TYPE, cudnnDataType_t, CUDNN_DATA_FLOAT);
+    SET(result, OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE, INT32, int32_t, 16);
+    return finish(result);
+}
+
+static void block_scaled(void)
+{
+    scenario_start_gpu();
+    descriptor a = matrix(128, 512, CUDNN_DATA_FLOAT), b = matrix(512, 256, CUDNN_DATA_FLOAT);
+    descriptor c = matrix(128, 256, CUDNN_DATA_BFLOAT16), settings = MAKE(MATMUL), product = MAKE(OPERATION_MATMUL);
+    SET(settings, MATMUL_COMP_TYPE, DATA_TYPE, cudnnDataType_t, CUDNN_DATA_FLOAT);
+    LINK(product, OPERATION_MATMUL_ADESC, a);
+    LINK(product, OPERATION_MATMUL_BDESC, b);
+    LINK(product, OPERATION_MATMUL_CDESC, c);
+    LINK(product, OPERATION_MATMUL_DESC, finish(settings));
+    descriptor first = dequantize(512, 256, b), second = dequantize(128, 512, a), operations = MAKE(OPERATIONGRAPH);
+    LINK(operations, OPERATIONGRAPH_OPS, first, second, finish(product));
+    OK(cudnnBackendExecute(HANDLE, operations, NULL));
+}
+
 int main(int count, char **words)
 {
-    return scenario_run(count, words,
-                        (struct scenario[]){SCENARIO(classic), SCENARIO(graph), SCENARIO(graph_as_plan), {0}});
+    return scenario_run(
+        count, words,
+        (struct scenario[]){SCENARIO(classic), SCENARIO(graph), SCENARIO(graph_as_plan), SCENARIO(block_scaled), {0}});
 }

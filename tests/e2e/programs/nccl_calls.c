@@ -65,9 +65,68 @@ static void one_thread_two_devices(void)
     OK(ncclGroupEnd());
 }
 
+ncclResult_t ncclAllReduceConfig(const void *from, void *to, size_t count, ncclDataType_t type, ncclRedOp_t op,
+                                 ncclComm_t comm, cudaStream_t stream, const void *config);
+ncclResult_t ncclPutSignal(const void *from, size_t count, ncclDataType_t type, int peer, ncclWindow_t window,
+                           size_t offset, int signal, int context, unsigned flags, ncclComm_t comm,
+                           cudaStream_t stream);
+
+/* Each group has another number of calls, and each call has 4,000 bytes. */
+static void rates(void)
+{
+    start();
+    OK(ncclGroupStart());
+    for (int peer = 0; peer < 8; peer++) {
+        OK(ncclSend(data, 1000, ncclFloat32, peer, comm, NULL));
+        OK(ncclRecv(data, 1000, ncclFloat32, peer, comm, NULL));
+    }
+    OK(ncclGroupEnd());
+
+    OK(ncclGroupStart());
+    for (int root = 0; root < 8; root++)
+        OK(ncclBroadcast(data, data, 1000, ncclFloat32, root, comm, NULL));
+    OK(ncclGroupEnd());
+
+    OK(ncclGroupStart());
+    for (int i = 0; i < 2; i++)
+        OK(ncclAllGather(data, data, 1000, ncclFloat32, comm, NULL));
+    OK(ncclGroupEnd());
+
+    OK(ncclGroupStart());
+    OK(ncclAllReduce(data, data, 1000, ncclFloat32, ncclSum, comm, NULL));
+    OK(ncclAllReduceConfig(data, data, 1000, ncclFloat32, ncclSum, comm, NULL, NULL));
+    OK(ncclPutSignal(data, 1000, ncclFloat32, 1, NULL, 0, 0, 0, 0, comm, NULL));
+    OK(ncclGroupEnd());
+
+    ncclComm_t other = NULL;
+    OK(ncclCommInitRank(&other, 8, (ncclUniqueId){{0}}, 4));
+    OK(ncclGroupStart());
+    for (int i = 0; i < 2; i++) {
+        OK(ncclSend(data, 1000, ncclFloat32, 4, comm, NULL));
+        OK(ncclRecv(data, 1000, ncclFloat32, 3, other, NULL));
+    }
+    OK(ncclGroupEnd());
+
+    OK(ncclAllReduceConfig(data, data, 1000, ncclFloat32, ncclSum, comm, NULL, NULL));
+    OK(ncclPutSignal(data, 1000, ncclFloat32, 1, NULL, 0, 0, 0, 0, comm, NULL));
+}
+
+static void gathers_of_eight_and_one(void)
+{
+    ncclComm_t alone = NULL;
+    start();
+    OK(ncclCommInitRank(&alone, 1, (ncclUniqueId){{0}}, 0));
+    OK(ncclAllGather(data, (char *)data + (1 << 19), 100000, ncclFloat32, comm, NULL));
+    OK(ncclAllGather(data, (char *)data + (1 << 19), 100000, ncclFloat32, alone, NULL));
+}
+
 int main(int count, char **words)
 {
-    return scenario_run(
-        count, words,
-        (struct scenario[]){SCENARIO(collectives), SCENARIO(groups), SCENARIO(one_thread_two_devices), {0}});
+    return scenario_run(count, words,
+                        (struct scenario[]){SCENARIO(collectives),
+                                            SCENARIO(groups),
+                                            SCENARIO(rates),
+                                            SCENARIO(gathers_of_eight_and_one),
+                                            SCENARIO(one_thread_two_devices),
+                                            {0}});
 }

@@ -3,6 +3,7 @@
 #include <cudaProfiler.h>
 #include <malloc.h>
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -162,12 +163,65 @@ static void without_cuda(void)
     printf("%ld\n", (long)mallinfo().uordblks - before);
 }
 
+static uint64_t schema_of(nvtxDomainHandle_t domain, const nvtxPayloadSchemaEntry_t *entries, size_t count)
+{
+    nvtxPayloadSchemaAttr_t schema = {.fieldMask = NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_TYPE |
+                                                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ENTRIES |
+                                                   NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_NUM_ENTRIES,
+                                      .type = NVTX_PAYLOAD_SCHEMA_TYPE_STATIC,
+                                      .entries = entries,
+                                      .numEntries = count};
+    return nvtxPayloadSchemaRegister(domain, &schema);
+}
+
+static void payloads(void)
+{
+    enum { MESSAGE = NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE };
+    scenario_start_gpu();
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("app");
+    int number = 3;
+    nvtxPayloadData_t plain = {NVTX_PAYLOAD_ENTRY_TYPE_INT, sizeof number, &number};
+    for (int i = 0; i < 2; i++) {
+        nvtxDomainRangePushEx(domain, &(nvtxEventAttributes_t){.version = NVTX_VERSION,
+                                                               .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                                               .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                                               .message.ascii = "core"});
+        scenario_launch("work", 1000);
+        nvtxRangePopPayload(domain, &plain, 1);
+    }
+
+    struct {
+        short before;
+        nvtxStringHandle_t name;
+    } registered = {1, nvtxDomainRegisterStringA(domain, "registered")};
+    const nvtxPayloadSchemaEntry_t entries[] = {
+        {.type = NVTX_PAYLOAD_ENTRY_TYPE_SHORT},
+        {.flags = MESSAGE, .type = NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE}};
+    nvtxRangePushPayload(
+        domain, (nvtxPayloadData_t[]){plain, {schema_of(domain, entries, 2), sizeof registered, &registered}}, 2);
+    scenario_launch("work", 10000);
+    nvtxDomainRangePop(domain);
+
+    const nvtxPayloadSchemaEntry_t fixed = {
+        .flags = MESSAGE, .type = NVTX_PAYLOAD_ENTRY_TYPE_CSTRING, .arrayOrUnionDetail = 5};
+    nvtxRangeId_t id =
+        nvtxRangeStartPayload(domain, &(nvtxPayloadData_t){schema_of(domain, &fixed, 1), 9, "fixedTAIL"}, 1);
+    scenario_launch("work", 100000);
+    nvtxRangeEndPayload(domain, id, NULL, 0);
+
+    nvtxRangePushPayload(domain, &plain, 1);
+    scenario_launch("work", 1000000);
+    nvtxRangePopPayload(domain, NULL, 0);
+    scenario_launch("work", 10000000);
+}
+
 int main(int count, char **words)
 {
     return scenario_run(count, words,
                         (struct scenario[]){SCENARIO(nested),
                                             SCENARIO(spellings),
                                             SCENARIO(started),
+                                            SCENARIO(payloads),
                                             SCENARIO(while_stopped),
                                             SCENARIO(in_graph),
                                             SCENARIO(model_nodes),

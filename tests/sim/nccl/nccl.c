@@ -94,6 +94,17 @@ OPERATION(Broadcast, "Broadcast_RING_LL", BUFFERS, int root)
 OPERATION(Send, "SendRecv", const void *from, size_t count, ncclDataType_t type, int peer)
 OPERATION(Recv, "SendRecv", void *to, size_t count, ncclDataType_t type, int peer)
 
+/* Two of the calls of NCCL 2.32. */
+#pragma GCC visibility push(default)
+ncclResult_t ncclAllReduceConfig(BUFFERS, ncclRedOp_t op, ncclComm_t comm, cudaStream_t stream, const void *config)
+{
+    return enqueue(__func__, (struct work){comm, "ncclDevKernel_AllReduce_Sum_RING_LL", count, stream});
+}
+
+OPERATION(PutSignal, "SendRecv", const void *from, size_t count, ncclDataType_t type, int peer, ncclWindow_t window,
+          size_t offset, int signal, int context, unsigned flags)
+#pragma GCC visibility pop
+
 /* Through the dynamic linker, so a hook on both sees the work twice. */
 ncclResult_t ncclBcast(void *buffer, size_t count, ncclDataType_t type, int root, ncclComm_t comm, cudaStream_t stream)
 {
