@@ -64,10 +64,10 @@ struct cost cost_of(const struct profile_operator *op)
 struct cost cost_of_site(const struct profile_site *site)
 {
     struct cost cost = site->op ? cost_of(site->op) : NO_COST;
+    if (cost.kind != COST_UNKNOWN || !site->library)
+        return cost;
     /* Only NCCL knows how many ranks take part. */
-    if (cost.kind == COST_UNKNOWN && site->library && site->library->op->source == SOURCE_NCCL)
-        return cost_of(site->library->op);
-    if (cost.kind == COST_UNKNOWN && site->library_is_all)
+    if (site->library->op->source == SOURCE_NCCL || site->library_is_all)
         return cost_of(site->library->op);
     return cost;
 }

@@ -10,7 +10,7 @@ struct tally {
 /* A size class has the library's arguments for only one of its sizes. */
 static const struct profile_operator *product_under(const struct profile_site *site)
 {
-    bool is_product = site->library && site->library->op->source == SOURCE_CUBLAS;
+    bool is_product = site->op && site->library && site->library->op->source == SOURCE_CUBLAS;
     return is_product && !site->op->sizes && !site->op->name_only ? site->library->op : NULL;
 }
 
@@ -40,7 +40,7 @@ void sole_products_mark(struct profile *profile)
     struct map tallies = {0}, launches = {0};
     struct profile_site **sites = profile->sites.items;
     for (size_t i = 0; i < profile->sites.count; i++) {
-        if (!sites[i]->op || !product_under(sites[i]))
+        if (!product_under(sites[i]))
             continue;
         struct tally *tally = slot(&tallies, hash_pointer(0, sites[i]->op), sizeof *tally, &arena);
         tally->product = product_under(sites[i]);

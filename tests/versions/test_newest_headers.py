@@ -21,7 +21,7 @@ NOT_HOOKED = {
     "runs on the host": "cuLaunchHostFunc cuGraphAddHostNode cuGraphHostNodeSetParams cuGraphExecHostNodeSetParams",
     "moves no data": "cuStreamCopyAttributes cuGraphKernelNodeCopyAttributes cuGraphKernelNodeSetAttribute",
     "a question": r"cuGraph\w+GetParams",
-    "a node or edge that is no work": r"cuGraph\w*(Dependencies|Empty|Event|ExternalSemaphores|MemAlloc|MemFree|BatchMemOp)\w*",
+    "no work": r"cuGraph\w*(Dependencies|Empty|Event|ExternalSemaphores|MemAlloc|MemFree|BatchMemOp)\w*",
     "what is captured runs once, as it is counted": "cuStreamBeginCaptureToCig cuStreamEndCaptureToCig",
     "docs/concepts/limits.md says so": "cuFabricCpyBatchAsync cuMemBatchDecompressAsync",
 }
