@@ -9,6 +9,9 @@
 
 struct driver driver;
 
+static _Atomic uint64_t wanted_devices, defined_devices;
+_Static_assert(LIMIT_DEVICES <= 64, "a bit for each device");
+
 void *driver_handle(void)
 {
     static void *_Atomic handle;
@@ -24,18 +27,6 @@ void driver_open(void)
 #define X(name) driver.name = (__typeof__(driver.name))loader_dlsym(handle, #name);
     DRIVER_CALLS(X)
 #undef X
-}
-
-uint8_t driver_current_device(void)
-{
-    CUdevice device = 0;
-    if (DRIVER(cuCtxGetDevice, &device) || device < 0)
-        return FORMAT_NO_DEVICE;
-    if (device >= LIMIT_DEVICES) {
-        bounds_count(BOUND_DEVICES);
-        return FORMAT_NO_DEVICE;
-    }
-    return (uint8_t)device;
 }
 
 static uint32_t attribute(CUdevice device, CUdevice_attribute which)
@@ -54,10 +45,8 @@ static uint64_t memory_bandwidth(CUdevice device)
     return 2 * hertz * attribute(device, CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
 }
 
-void driver_define_device(unsigned index)
+static __attribute__((noinline)) void describe_device(unsigned index)
 {
-    if (index >= LIMIT_DEVICES || define_find(FORMAT_DEVICE, index))
-        return;
     CUdevice device = (CUdevice)index;
     char name[256] = "";
     size_t memory = 0;
@@ -76,4 +65,36 @@ void driver_define_device(unsigned index)
                                  .memory_bandwidth = memory_bandwidth(device)};
     memcpy(body.uuid, uuid.bytes, sizeof body.uuid);
     define_add(FORMAT_DEVICE, index, &(struct iovec){&body, sizeof body}, 1, NULL);
+    defined_devices |= UINT64_C(1) << index;
+}
+
+static void define_device(unsigned index)
+{
+    if (!(defined_devices >> index & 1))
+        describe_device(index);
+}
+
+uint8_t driver_current_device(void)
+{
+    CUdevice device = 0;
+    if (DRIVER(cuCtxGetDevice, &device) || device < 0)
+        return FORMAT_NO_DEVICE;
+    if (device >= LIMIT_DEVICES) {
+        bounds_count(BOUND_DEVICES);
+        return FORMAT_NO_DEVICE;
+    }
+    define_device((unsigned)device);
+    return (uint8_t)device;
+}
+
+void driver_want_device(unsigned index)
+{
+    if (index < LIMIT_DEVICES)
+        wanted_devices |= UINT64_C(1) << index;
+}
+
+void driver_define_wanted_devices(void)
+{
+    for (uint64_t left = wanted_devices; left; left &= left - 1)
+        define_device((unsigned)__builtin_ctzll(left));
 }

@@ -1,4 +1,5 @@
-/* The real driver's entry points, for khook's own questions. One that this driver lacks is NULL. Any thread. */
+/* The real driver's entry points, for khook's own questions. One that this driver lacks is NULL. Any thread, and
+ * under no lock that the program may wait for without a deadline. */
 #ifndef KHOOK_COLLECTOR_CUDA_DRIVER_H
 #define KHOOK_COLLECTOR_CUDA_DRIVER_H
 
@@ -71,10 +72,12 @@ void *driver_handle(void);
 /* Fills in `driver`. Called once, when CUDA starts. */
 void driver_open(void);
 
-/* The current context's device, or FORMAT_NO_DEVICE. */
+/* The current context's device, which it puts in the recording; or FORMAT_NO_DEVICE. */
 uint8_t driver_current_device(void);
 
-/* Puts the device in the recording, if it is not there yet. */
-void driver_define_device(unsigned index);
+/* For a device that only CUPTI's records may have named. The first asks the driver nothing, and so may be called under
+ * a lock. The second then puts the device in the recording. */
+void driver_want_device(unsigned index);
+void driver_define_wanted_devices(void);
 
 #endif

@@ -9,6 +9,7 @@
 #include "collector/base/clock.h"
 #include "collector/base/notice.h"
 #include "collector/base/wake.h"
+#include "collector/cuda/driver.h"
 #include "collector/life/recording.h"
 #include "collector/life/reporter.h"
 #include "collector/life/window.h"
@@ -49,6 +50,7 @@ static void gather(bool flush)
     /* A bound, so that a GPU that is quicker than this thread cannot keep the totals from the disk. */
     for (int i = 0; i < 256 && timer_gather(); i++)
         recording_write_timeline();
+    driver_define_wanted_devices();
     recording_write_timeline();
 }
 

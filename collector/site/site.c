@@ -38,7 +38,7 @@ static uint64_t key_of(const struct format_site *site)
 
 static enum site_number add(enum room room, uint64_t key, const struct format_site *site)
 {
-    driver_define_device(site->device);
+    driver_want_device(site->device);
     pthread_mutex_lock(&lock);
     /* Before the definition, since other threads use a number as soon as they can find it. */
     infos[define_count(FORMAT_SITE) + 1] =

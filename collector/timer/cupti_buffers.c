@@ -12,13 +12,17 @@
 #include "collector/tally/tally.h"
 
 #define MAX_WAITING 48
-#define PREFETCH_DISTANCE 2048
+#define PREFETCH_RECORDS 8
 #define MAX_SPARE 16
 #define FIRST_VERSION_WITH_COPY_COUNT 26
 
+/* No record of GPU work is shorter than a graph's. */
+#define MAX_RECORDS (CUPTI_BUFFER_SIZE / sizeof(CUpti_ActivityGraphTrace))
+
 struct buffer {
     struct buffer *next;
-    size_t valid;
+    size_t count;
+    uint32_t offsets[MAX_RECORDS]; /* of the records of GPU work */
     _Alignas(16) uint8_t records[CUPTI_BUFFER_SIZE];
 };
 
@@ -74,13 +78,34 @@ void CUPTIAPI cupti_buffers_request(uint8_t **records_out, size_t *size, size_t 
     errno = saved;
 }
 
+static bool is_gpu_work(CUpti_ActivityKind kind)
+{
+    return kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL || kind == CUPTI_ACTIVITY_KIND_MEMCPY ||
+           kind == CUPTI_ACTIVITY_KIND_MEMCPY2 || kind == CUPTI_ACTIVITY_KIND_MEMSET ||
+           kind == CUPTI_ACTIVITY_KIND_GRAPH_TRACE;
+}
+
+/* Only CUPTI knows where a record ends, and it must not be asked under the tally's lock, where they are read. */
+static void find_records(struct buffer *buffer, size_t valid)
+{
+    CUpti_Activity *activity = NULL;
+    buffer->count = 0;
+    while (valid && buffer->count < MAX_RECORDS &&
+           cupti.cuptiActivityGetNextRecord(buffer->records, valid, &activity) == CUPTI_SUCCESS) {
+        __builtin_prefetch((const char *)activity + PREFETCH_RECORDS * sizeof(CUpti_ActivityKernel9));
+        if (is_gpu_work(activity->kind))
+            buffer->offsets[buffer->count++] = (uint32_t)((const uint8_t *)activity - buffer->records);
+    }
+}
+
 void CUPTIAPI cupti_buffers_complete(CUcontext context, uint32_t stream, uint8_t *start, size_t size, size_t valid)
 {
     (void)context, (void)stream;
+    int saved = errno;
     bool behind = false;
     if (start && size == CUPTI_BUFFER_SIZE) {
         struct buffer *buffer = (void *)(start - offsetof(struct buffer, records));
-        buffer->valid = retired ? 0 : valid;
+        find_records(buffer, retired ? 0 : valid);
         buffer->next = NULL;
         pthread_mutex_lock(&lock);
         *waiting_end = buffer;
@@ -90,7 +115,6 @@ void CUPTIAPI cupti_buffers_complete(CUcontext context, uint32_t stream, uint8_t
     }
     completions++;
     last_activity = clock_steady();
-    int saved = errno;
     /* khook's thread may be stuck on a slow disk, and memory must not grow meanwhile. */
     if (behind)
         cupti_buffers_read_one();
@@ -194,14 +218,12 @@ bool cupti_buffers_read_one(void)
         /* A launch is queued before the driver is called, so this brings in every launch that the buffer names. */
         queue_drain_locked();
         uint64_t count = 0, bad = bad_in_a_row;
-        CUpti_Activity *activity = NULL;
         struct join_record record;
-        while (buffer->valid &&
-               cupti.cuptiActivityGetNextRecord(buffer->records, buffer->valid, &activity) == CUPTI_SUCCESS) {
+        for (size_t i = 0; i < buffer->count; i++) {
             /* Another core wrote the records, and a miss for each would cost more than all the rest. */
-            for (int line = 0; line < 4; line++)
-                __builtin_prefetch((const char *)activity + PREFETCH_DISTANCE + (ptrdiff_t)line * 64);
-            if (translate(activity, &record)) {
+            for (size_t line = 0; line < 4 && i + PREFETCH_RECORDS < buffer->count; line++)
+                __builtin_prefetch(buffer->records + buffer->offsets[i + PREFETCH_RECORDS] + line * 64);
+            if (translate((const CUpti_Activity *)(buffer->records + buffer->offsets[i]), &record)) {
                 bad = join_record(&record) ? 0 : bad + 1;
                 count++;
             }

@@ -68,18 +68,6 @@ static void use(enum format_timer wanted)
     DEBUG("timer", "using %s", timer_name(wanted));
 }
 
-void timer_start(void)
-{
-    pthread_mutex_lock(&lock);
-    if (state_settings()->timer == TIMER_WANTED_EVENTS)
-        use(TIMER_EVENTS);
-    else if (rival)
-        make_way_for_rival("the program uses CUPTI itself");
-    else
-        use(TIMER_CUPTI);
-    pthread_mutex_unlock(&lock);
-}
-
 /* For the program's threads. Only the first of them waits for a call into CUPTI that does not return. */
 static bool lock_unless_stuck(uint64_t deadline)
 {
@@ -90,6 +78,19 @@ static bool lock_unless_stuck(uint64_t deadline)
         notice_tell(
             "a call into CUPTI has not returned; nothing is recorded until it does. KHOOK_TIMER=events avoids CUPTI");
     return locked;
+}
+
+void timer_start(void)
+{
+    if (!lock_unless_stuck(clock_steady() + YIELD_WAIT))
+        return;
+    if (state_settings()->timer == TIMER_WANTED_EVENTS)
+        use(TIMER_EVENTS);
+    else if (rival)
+        make_way_for_rival("the program uses CUPTI itself");
+    else
+        use(TIMER_CUPTI);
+    pthread_mutex_unlock(&lock);
 }
 
 void timer_abandon(void)

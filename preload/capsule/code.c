@@ -17,10 +17,21 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 /* The driver uses handles again, so a handle that enters one of these maps leaves the other. */
 static struct map codes, owners;
 
+/* The code that a capsule is being made of, and the view of it that the capsule reads without the lock. */
+static struct {
+    struct code *code;
+    bool unloaded;
+    struct code view;
+} lent;
+
 static void discard(struct code *code)
 {
     if (!code)
         return;
+    if (code == lent.code) {
+        lent.unloaded = true;
+        return;
+    }
     for (size_t i = 0; i < code->variable_count; i++)
         free(code->variables[i]);
     free(code->variables);
@@ -151,6 +162,21 @@ static void *ask_owner(CUfunction function)
     return status ? NULL : module;
 }
 
+/* The view has its own list of names, since other threads may add to the code's. */
+static bool lend(struct code *code)
+{
+    image_each_variable(&code->image, add_variable, code);
+    char **variables = calloc(code->variable_count + 1, sizeof *variables);
+    if (!variables)
+        return false;
+    for (size_t i = 0; i < code->variable_count; i++)
+        variables[i] = code->variables[i];
+    lent.code = code;
+    lent.view = *code;
+    lent.view.variables = variables;
+    return true;
+}
+
 const struct code *code_acquire(CUfunction function)
 {
     void *owner = ask_owner(function);
@@ -158,12 +184,17 @@ const struct code *code_acquire(CUfunction function)
     struct code *code = find(owner);
     if (!code)
         code = find(function);
-    if (code)
-        image_each_variable(&code->image, add_variable, code);
-    return code;
+    bool is_lent = code && lend(code);
+    pthread_mutex_unlock(&lock);
+    return is_lent ? &lent.view : NULL;
 }
 
 void code_release(void)
 {
+    pthread_mutex_lock(&lock);
+    struct code *unloaded = lent.unloaded ? lent.code : NULL;
+    free(lent.view.variables);
+    memset(&lent, 0, sizeof lent);
+    discard(unloaded);
     pthread_mutex_unlock(&lock);
 }

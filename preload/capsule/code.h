@@ -23,7 +23,7 @@ void code_note_unload(const void *handle);
 void code_note_owner(const void *handle, void *owner);
 void code_note_variable(const void *handle, const char *name);
 
-/* The code that holds a function, or NULL. It stays whole until code_release(), which must follow either answer. */
+/* The code that holds a function, or NULL. It stays whole until code_release(). One thread at a time. */
 const struct code *code_acquire(CUfunction function);
 void code_release(void);
 

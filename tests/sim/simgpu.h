@@ -75,6 +75,9 @@ void simgpu_runtime_exit(struct simgpu_runtime_call *call, int result);
 /* Adds one to the ledger's count of calls under `name`, for stand-ins of other libraries. */
 void simgpu_count_call(const char *name);
 
+/* A preloaded library may define this, to be told on the calling thread as each call of the driver or CUPTI begins. */
+void simgpu_observe_call(const char *name) __attribute__((weak));
+
 /* Reports a broken rule on stderr and in the ledger, and ends the process unless SIMGPU_VIOLATIONS=log. */
 void simgpu_violation(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -58,6 +58,8 @@ uint64_t *layout_times(void *record)
 CUptiResult cuptiActivityGetNextRecord(uint8_t *buffer, size_t valid_bytes, CUpti_Activity **record)
 {
     settings_load();
+    if (simgpu_observe_call)
+        simgpu_observe_call(__func__);
     if (!buffer || !record)
         return CUPTI_ERROR_INVALID_PARAMETER;
     size_t at = *record ? (size_t)((uint8_t *)*record - buffer) + layout_size((*record)->kind) : 0;

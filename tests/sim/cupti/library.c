@@ -79,6 +79,8 @@ CUptiResult library_begin(const char *function, const void *caller)
     if (!driver)
         return settings.version >= CUPTI_13_0 ? CUPTI_ERROR_UNKNOWN : CUPTI_ERROR_NOT_INITIALIZED;
     driver->count_call(function);
+    if (simgpu_observe_call)
+        simgpu_observe_call(function);
     if (driver->state() == DRIVER_FORKED) {
         if (library_is_watched(caller))
             driver->violation("%s was called in a child forked after cuInit", function);

@@ -132,6 +132,8 @@ CUresult call_begin(struct call *call, size_t entry, void *parameters, CUfunctio
     const struct entry_point *point = &entry_points[entry];
     settings_load();
     ledger_count_entry(entry);
+    if (simgpu_observe_call)
+        simgpu_observe_call(point->symbol);
     *call = (struct call){.domain = DOMAIN_DRIVER,
                           .cbid = point->cbid,
                           .name = point->symbol,
