@@ -35,9 +35,17 @@ struct thread_ranges {
     uint32_t count, capacity;
     uint32_t numbered; /* this many entries, from the outermost, have a valid number */
     uint32_t started;  /* entries with an id */
+    uint32_t borrowed; /* this many entries, from the outermost, are another thread's */
     uint64_t unkept;   /* pushes that found no room, and whose pops are still to come */
     uint64_t ends_seen;
 };
+
+struct range_loan {
+    uint32_t count;
+    struct open_range open[];
+};
+
+void (*_Atomic range_before_use)(void);
 
 /* What another thread needs in order to end a started range. */
 struct started_range {
@@ -129,6 +137,14 @@ static void forget_ranges_ended_elsewhere(void)
     }
 }
 
+static void bring_up_to_date(void)
+{
+    void (*before_use)(void) = range_before_use;
+    if (before_use)
+        before_use();
+    forget_ranges_ended_elsewhere();
+}
+
 /* The number of the path that ends at entry `index`. */
 static enum range_number number_through(uint32_t index)
 {
@@ -147,7 +163,7 @@ static enum range_number number_through(uint32_t index)
 
 enum range_number range_current(void)
 {
-    forget_ranges_ended_elsewhere();
+    bring_up_to_date();
     if (!mine.count)
         return NO_RANGE;
     return number_through(mine.count - 1);
@@ -168,7 +184,7 @@ enum range_number range_pattern(void)
 
 enum range_number range_opened_since(uint64_t time)
 {
-    forget_ranges_ended_elsewhere();
+    bring_up_to_date();
     enum range_number number = 0;
     for (uint32_t i = 0, depth = 0; i < mine.count && depth < MAX_PATH; i++) {
         if (mine.open[i].start >= time) {
@@ -205,8 +221,8 @@ void range_pop(const char *domain)
         mine.unkept--;
         return;
     }
-    forget_ranges_ended_elsewhere();
-    for (uint32_t i = mine.count; i--;) {
+    bring_up_to_date();
+    for (uint32_t i = mine.count; i-- > mine.borrowed;) {
         const struct open_range *range = &mine.open[i];
         if (range->id || range->domain != domain)
             continue;
@@ -242,7 +258,7 @@ uint64_t range_start(const char *domain, const char *name)
     uint64_t id = claim_slot(start);
     if (!id)
         return 0;
-    forget_ranges_ended_elsewhere();
+    bring_up_to_date();
     /* The newest gives up its place in the path, and keeps its slot, so its host time still counts. */
     for (uint32_t i = mine.count; mine.started >= MAX_STARTED && i--;) {
         if (mine.open[i].id)
@@ -277,4 +293,32 @@ void range_end(uint64_t id)
         ends_elsewhere++;
     if (recording && number)
         count_host_time(number, start, clock_now());
+}
+
+struct range_loan *range_lend(void)
+{
+    bring_up_to_date();
+    if (!mine.count)
+        return NULL;
+    struct range_loan *loan = malloc(sizeof *loan + mine.count * sizeof *loan->open);
+    if (!loan)
+        return NULL;
+    loan->count = mine.count;
+    for (uint32_t i = 0; i < mine.count; i++) {
+        loan->open[i] = mine.open[i];
+        loan->open[i].id = 0;
+    }
+    return loan;
+}
+
+void range_borrow(const struct range_loan *loan)
+{
+    for (; mine.borrowed; mine.borrowed--)
+        remove_range(mine.borrowed - 1);
+    for (; loan && mine.borrowed < loan->count && make_room(); mine.borrowed++) {
+        struct open_range *place = &mine.open[mine.borrowed];
+        memmove(place + 1, place, (mine.count++ - mine.borrowed) * sizeof *place);
+        *place = loan->open[mine.borrowed];
+        mine.numbered = 0;
+    }
 }

@@ -26,4 +26,16 @@ void range_pop(const char *domain);
 uint64_t range_start(const char *domain, const char *name);
 void range_end(uint64_t id);
 
+/* A thread that works for another, which waits for it, borrows that one's ranges: its own then lie inside those. */
+struct range_loan;
+
+/* A copy of this thread's open ranges, for free(). NULL if there are none, or no memory. */
+struct range_loan *range_lend(void);
+
+/* Takes the place of what this thread has borrowed before. `loan` may be NULL, and is not kept. */
+void range_borrow(const struct range_loan *loan);
+
+/* Set once by an adapter. It is called before a thread's ranges are used, and may call range_borrow(). */
+extern void (*_Atomic range_before_use)(void);
+
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "collector/base/debug.h"
+#include "collector/base/notice.h"
 #include "collector/base/state.h"
 #include "collector/cuda/cupti_library.h"
 #include "collector/launch/work.h"
@@ -13,6 +14,8 @@
 #include "collector/timer/cupti_filler.h"
 
 #define MAX_CALLBACK_ID 2048
+/* On a GPU, 13.0 goes back to tracing a graph's nodes. The header of 13.5 says that it does not. */
+#define FIRST_VERSION_THAT_MAY_STAY_WHOLE 130100
 #define ASKING_CALL CUPTI_DRIVER_TRACE_CBID_cuDeviceGetCount
 
 /* With the copy kinds off, a graph that has copy nodes exhausts CUPTI's pool, and then all records stop. */
@@ -231,8 +234,11 @@ void cupti_trace_detach(void)
     DEBUG("cupti", "letting go");
     cupti_filler_leave();
     cupti_trace_off();
-    if (state_settings()->graphs == GRAPHS_WHOLE)
+    bool was_whole = state_settings()->graphs == GRAPHS_WHOLE;
+    if (was_whole)
         cupti.cuptiActivityDisable(CUPTI_ACTIVITY_KIND_GRAPH_TRACE);
+    if (was_whole && cupti.version >= FIRST_VERSION_THAT_MAY_STAY_WHOLE)
+        notice_tell("after KHOOK_GRAPHS=whole, another profiler in this process may show no kernels inside graphs");
     cupti_trace_flush(true);
     cupti.cuptiUnsubscribe(subscriber);
 }

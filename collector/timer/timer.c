@@ -111,9 +111,6 @@ void timer_yield(const char *call)
         /* Events would distort the other profiler's figures, so they stay only if the user asked for them. */
         if (in_use != TIMER_NONE && state_settings()->timer != TIMER_WANTED_EVENTS)
             make_way_for_rival("the program has started a profiler of its own, which needs CUPTI");
-        /* NVIDIA's header says that tracing by node does not come back once whole graphs have been traced. */
-        if (in_use == TIMER_CUPTI && state_settings()->graphs == GRAPHS_WHOLE)
-            notice_tell("after KHOOK_GRAPHS=whole, that profiler may show no kernels inside graphs");
         pthread_mutex_unlock(&lock);
     }
     errno = saved;

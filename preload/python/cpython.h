@@ -58,6 +58,7 @@ struct python_allocator {
     X(PyObject *, PySys_GetObject, (const char *))                                     \
     X(PyObject *, PyTuple_GetItem, (PyObject *, ssize_t))                              \
     X(ssize_t, PyTuple_Size, (PyObject *))                                             \
+    X(void *, PyType_GetSlot, (PyObject *, int))                                       \
     X(int, PyType_IsSubtype, (PyObject *, PyObject *))                                 \
     X(const char *, PyUnicode_AsUTF8, (PyObject *))
 

@@ -145,33 +145,72 @@ static bool next_frame(const char **cursor, struct frame *frame)
     return false;
 }
 
-static uint32_t define_stack(uint64_t key)
-{
+struct frames_loan {
+    uint64_t key;
+    size_t count;
     struct format_frame frames[MAX_FRAMES];
+};
+
+static __thread const struct frames_loan *borrowed;
+
+static size_t define_frames(struct format_frame frames[MAX_FRAMES])
+{
     struct frame frame;
     size_t count = 0;
     for (const char *cursor = innermost_frame(); count < MAX_FRAMES && next_frame(&cursor, &frame);)
         frames[count++] = (struct format_frame){define_text(frame.file), define_text(frame.function), frame.line};
+    for (size_t i = 0; borrowed && i < borrowed->count && count < MAX_FRAMES; i++)
+        frames[count++] = borrowed->frames[i];
+    return count;
+}
+
+static uint32_t define_stack(uint64_t key)
+{
+    struct format_frame frames[MAX_FRAMES];
+    size_t count = define_frames(frames);
     return define_add(FORMAT_STACK, key, &(struct iovec){frames, count * sizeof *frames}, 1, NULL);
 }
 
-/* The key is made of the text, since the address of code that was freed is soon given to other code. */
-static uint32_t current_stack(void)
+/* It is made of the text, since the address of code that was freed is soon given to other code. 0 for no frames. */
+static uint64_t current_key(void)
 {
-    uint64_t key = hash_word(0, 'P');
+    uint64_t key = borrowed ? borrowed->key : 0;
     struct frame frame;
     size_t count = 0;
     for (const char *cursor = innermost_frame(); count < MAX_FRAMES && next_frame(&cursor, &frame); count++) {
-        key = hash_bytes(key, frame.file.characters, frame.file.length * frame.file.width);
+        key = hash_bytes(hash_word(key, 'P'), frame.file.characters, frame.file.length * frame.file.width);
         key = hash_bytes(key, frame.function.characters, frame.function.length * frame.function.width);
         key = hash_word(key, frame.line);
     }
-    if (!count)
+    return key;
+}
+
+static uint32_t current_stack(void)
+{
+    uint64_t key = current_key();
+    if (!key)
         return 0;
     uint32_t stack = define_find(FORMAT_STACK, key);
     if (stack || !define_has_room(FORMAT_STACK))
         return stack;
     return define_stack(key);
+}
+
+struct frames_loan *frames_lend(void)
+{
+    if (!stack_python)
+        return NULL;
+    struct frames_loan *loan = malloc(sizeof *loan);
+    if (!loan)
+        return NULL;
+    loan->key = current_key();
+    loan->count = define_frames(loan->frames);
+    return loan;
+}
+
+void frames_borrow(const struct frames_loan *loan)
+{
+    borrowed = loan;
 }
 
 const char *frames_running_module(char file[FRAMES_MAX_TEXT])

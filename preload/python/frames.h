@@ -13,6 +13,15 @@
 /* Chooses this interpreter's layout, after cpython_load(). False when khook does not know it. */
 bool frames_load(void);
 
+/* A thread that works for another, which waits for it, borrows that one's frames: its stacks then go on into those. */
+struct frames_loan;
+
+/* This thread's stack as it is now, for free(). NULL if stacks are not read, or there is no memory. */
+struct frames_loan *frames_lend(void);
+
+/* `loan` may be NULL. It must last until the thread borrows another. */
+void frames_borrow(const struct frames_loan *loan);
+
 /* Sets stack_python, or tells the user why there are no Python stacks. */
 void frames_start(void);
 

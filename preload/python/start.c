@@ -5,6 +5,7 @@
 
 #include "collector/base/define.h"
 #include "collector/base/state.h"
+#include "preload/python/autograd.h"
 #include "preload/python/cpython.h"
 #include "preload/python/frames.h"
 #include "preload/python/torch.h"
@@ -40,6 +41,7 @@ static struct {
 } watches[] = {
     {"sys", "executable", found_fact, "python", false},
     {"torch._C", "TensorBase", found_torch, NULL, false},
+    {"torch._C", "_ImperativeEngine", autograd_watch, NULL, false},
     {"torch.version", "__version__", found_fact, "torch_version", false},
     {"triton", "__version__", found_fact, "triton_version", false},
     {"triton.backends", "backends", triton_call_shim, "watch_triton", false},

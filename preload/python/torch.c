@@ -8,6 +8,7 @@
 #include "collector/base/debug.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
+#include "preload/python/autograd.h"
 #include "preload/python/frames.h"
 #include "preload/python/nest.h"
 #include "preload/python/torch_origin.h"
@@ -50,6 +51,7 @@ void torch_started(const void *record)
         if (values)
             torch_write_arguments(values, top_of(inputs, summary.argument_count), schema, summary);
     } else if (!torch_abi.record_is_async(record)) {
+        autograd_note_record(record);
         /* An asynchronous range lasts until a collective completes, and encloses nothing. */
         uint32_t signature = 0;
         if (state_started())

@@ -138,6 +138,11 @@ def test_launches_that_pass_every_hook_are_kept_and_marked(sim):
     assert run.summary["coverage"]["unhooked"] == 3
 
 
+def test_a_device_that_only_records_name_is_described(sim):
+    [device] = sim.run("hooked_calls", "only_records").summary["devices"]
+    assert device["name"] == "NVIDIA H100 80GB HBM3"
+
+
 @pytest.mark.parametrize("route", ["callback", "record", "no-id"])
 def test_kernels_that_the_driver_launches_by_itself(sim, route):
     run = sim.run("hooked_calls", "mixed", env={"SIMGPU_BYPASS_EVERY": 7, "SIMGPU_BYPASS_ROUTE": route})

@@ -160,3 +160,10 @@ def test_khook_drains_and_lets_go_when_the_program_calls_cupti(sim, call):
     assert counts(run.summary) == {"before": 20, "after": 5000}
     assert column(run.summary["kernels"], "total_ns") == {"before": 20 * 10**6}
     assert "a profiler of its own" in warnings(run.summary)
+
+
+@pytest.mark.parametrize(("version", "warns"), [(130001, False), (130200, True)])
+def test_handing_over_after_whole_graphs_warns_where_cupti_may_not_go_back(sim, version, warns):
+    lines = "use(); work('before'); ctypes.CDLL('libcupti.so.13').cuptiActivityEnable(10)"
+    run = run_lines(sim, lines, env={"KHOOK_GRAPHS": "whole", "SIMGPU_CUPTI_VERSION": version})
+    assert ("no kernels inside graphs" in warnings(run.summary)) == warns

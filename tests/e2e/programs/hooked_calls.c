@@ -257,6 +257,14 @@ static void unhooked(void)
     OK(cuCtxSynchronize());
 }
 
+/* No hook or callback sees any work on the device. */
+static void only_records(void)
+{
+    open_device();
+    OK(simgpu_launch_unhooked(SIMGPU_NO_CALLBACK, plain, 2, 32, stream, NULL));
+    OK(cuCtxSynchronize());
+}
+
 #define UNTOUCHED(call)                          \
     do {                                         \
         HOLDS(!dlopen("/no/such.so", RTLD_NOW)); \
@@ -304,10 +312,16 @@ static void mixed(void)
 
 int main(int argc, char **argv)
 {
-    static const struct scenario scenarios[] = {{"launches", launches},   {"copies", copies},
-                                                {"batches", batches},     {"waits", waits},
-                                                {"arguments", arguments}, {"reused_handles", reused_handles},
-                                                {"unhooked", unhooked},   {"untouched", untouched},
-                                                {"mixed", mixed},         {NULL, NULL}};
+    static const struct scenario scenarios[] = {{"launches", launches},
+                                                {"copies", copies},
+                                                {"batches", batches},
+                                                {"waits", waits},
+                                                {"arguments", arguments},
+                                                {"reused_handles", reused_handles},
+                                                {"unhooked", unhooked},
+                                                {"only_records", only_records},
+                                                {"untouched", untouched},
+                                                {"mixed", mixed},
+                                                {NULL, NULL}};
     return run_scenario(scenarios, argc, argv);
 }

@@ -62,7 +62,10 @@ static void note(const char *kind, const pthread_mutex_t *lock, const char *deta
     uint64_t hash = hash_bytes(0, line, (size_t)length);
     if (atomic_exchange(&told[hash % FACT_SLOTS], hash) == hash)
         return;
-    int file = open(getenv("LOCK_SPY"), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    const char *path = getenv("LOCK_SPY");
+    if (!path)
+        abort();
+    int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     if (write(file, line, (size_t)length) != length)
         abort();
     close(file);
