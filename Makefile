@@ -24,7 +24,7 @@ LIBRARY_SOURCES := $(COMMON_SOURCES) $(call sources_in,collector preload)
 LIBRARY_OBJECTS := $(LIBRARY_SOURCES:%=$(BUILD)/obj/%.o)
 COMMAND_SOURCES := $(COMMON_SOURCES) $(call sources_in,report)
 COMMAND_OBJECTS := $(COMMAND_SOURCES:%=$(BUILD)/obj/%.o)
-COMMAND_LIBS ?= -liberty -lsqlite3 -lz -lm -ldl -lpthread
+COMMAND_LIBS ?= -liberty -lsqlite3 -lz -lzstd -lm -ldl -lpthread
 
 .DEFAULT_GOAL := all
 .DELETE_ON_ERROR:

@@ -195,7 +195,19 @@ enum format_site_kind {
     SITE_RANGE = 5 /* the time for which `range` was open */
 };
 
-enum format_copy { COPY_UNKNOWN, COPY_HTOD, COPY_DTOH, COPY_DTOD, COPY_PTOP, COPY_HTOH, COPY_MEMSET };
+enum format_copy {
+    COPY_UNKNOWN,
+    COPY_HTOD,
+    COPY_DTOH,
+    COPY_DTOD,
+    COPY_PTOP,
+    COPY_HTOH,
+    COPY_MEMSET,
+    /* Pages of managed memory that the driver moved. Only other profilers' files have these. */
+    COPY_MIGRATION_HTOD,
+    COPY_MIGRATION_DTOH,
+    COPY_MIGRATION_DTOD
+};
 
 enum format_site_flag {
     SITE_STARTS_CALL = 1,  /* the first GPU work of its operator: the operator's calls are these sites' launches */
@@ -230,6 +242,13 @@ struct format_site {
     uint32_t unused;
 };
 
+#define FORMAT_WINDOWS 32
+
+/* A stretch of time in which recording was on. */
+struct format_window {
+    uint64_t start, ns;
+};
+
 struct format_state {
     uint64_t time;           /* of this write */
     uint64_t file_size;      /* a shorter file was cut; what lies beyond belongs to a write that did not finish */
@@ -246,6 +265,10 @@ struct format_state {
     uint64_t unwrapped;      /* look-ups of a hooked name that were answered with an ABI that khook does not know */
     uint64_t timeline_total; /* entries ever offered to the timeline: it is whole if the file holds as many */
     char title[256];         /* the command line, as it reads now; zero-terminated */
+    uint32_t openings;       /* how often recording was switched on */
+    uint32_t began_late;     /* 1 if it was off when CUDA started */
+    /* The newest windows. Opening n, from 0, is at n % FORMAT_WINDOWS. */
+    struct format_window windows[FORMAT_WINDOWS];
 };
 
 /* Elements that were never used are all zeros. */

@@ -55,7 +55,7 @@ SYSROOT = $(realpath $(PORTABLE)-$(MACHINE)/$(MACHINE)-conda-linux-gnu/sysroot)
 PORTABLE_CC = $(if $(CROSS),$(CROSS)gcc,$(CC)) $(if $(SYSROOT),--sysroot=$(SYSROOT) -isystem $(SYSROOT)/usr/include \
     -B$(SYSROOT)/usr/lib64 -L$(SYSROOT)/usr/lib64 -L$(SYSROOT)/lib64) -idirafter /usr/include
 static_library = $(if $(CROSS),$(ARM_LIBRARIES)/lib$(1).a,$(shell $(CC) -print-file-name=lib$(1).a))
-PORTABLE_LIBS = $(foreach name,iberty sqlite3 z,$(call static_library,$(name))) -lm -ldl -lpthread
+PORTABLE_LIBS = $(foreach name,iberty sqlite3 z zstd,$(call static_library,$(name))) -lm -ldl -lpthread
 LIBUNWIND = $(realpath $(PORTABLE)-$(MACHINE)/lib/libunwind.so.8)
 PORTABLE_MAKE = $(MAKE_PARALLEL) BUILD=$(BUILD)/$(MACHINE) CC="$(PORTABLE_CC)" COMMAND_LIBS="$(PORTABLE_LIBS)"
 STAGE := $(BUILD)/$(MACHINE)/stage

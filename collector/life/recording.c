@@ -52,7 +52,7 @@ static void describe_process(struct format_state *body)
     body->timer = timer_of_times();
     body->counting_since = timer_lost_at();
     body->recording = state_recording();
-    body->recorded_ns = window_recorded_ns();
+    window_describe(body);
     body->control = window_answered();
     body->unwrapped = recording_unwrapped;
     facts_title(body->title, sizeof body->title);

@@ -19,8 +19,9 @@
 /* Never held across a call into the timer, which may not return. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t opens_at, opened_steady, closed_steady, recorded;
-static uint32_t closings, settled_closings;
-static bool rest_is_due;
+static uint32_t openings, closings, settled_closings;
+static struct format_window windows[FORMAT_WINDOWS];
+static bool began_late, rest_is_due;
 
 static char control_path[PATH_MAX];
 static uint64_t control_read_at;
@@ -35,6 +36,9 @@ static void open_window(bool mid_run)
     opens_at = 0;
     if (!state_recording()) {
         opened_steady = clock_steady();
+        began_late |= mid_run && !openings;
+        windows[openings % FORMAT_WINDOWS] = (struct format_window){.start = clock_now()};
+        openings++;
         state_set_recording(true);
         DEBUG("window", "recording is on");
     }
@@ -51,6 +55,7 @@ void window_close(void)
         DEBUG("window", "recording is off");
         closed_steady = clock_steady();
         recorded += closed_steady - opened_steady;
+        windows[(openings - 1) % FORMAT_WINDOWS].ns = closed_steady - opened_steady;
         closings++;
     }
     pthread_mutex_unlock(&lock);
@@ -115,12 +120,19 @@ void window_profiler(bool on)
         set(on);
 }
 
-uint64_t window_recorded_ns(void)
+void window_describe(struct format_state *state)
 {
     pthread_mutex_lock(&lock);
-    uint64_t total = recorded + (state_window_is_open() ? clock_steady() - opened_steady : 0);
+    state->recorded_ns = recorded;
+    state->openings = openings;
+    state->began_late = began_late;
+    memcpy(state->windows, windows, sizeof windows);
+    if (state_window_is_open()) {
+        uint64_t open_ns = clock_steady() - opened_steady;
+        state->recorded_ns += open_ns;
+        state->windows[(openings - 1) % FORMAT_WINDOWS].ns = open_ns;
+    }
     pthread_mutex_unlock(&lock);
-    return total;
 }
 
 /* False while times of the window that has closed are still to come: switching the timer off would spoil them. The end

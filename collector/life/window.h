@@ -5,13 +5,16 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "common/format.h"
+
 /* Called once, when CUDA starts. */
 void window_start(const char *folder);
 
 /* Any thread. */
 void window_profiler(bool on);
 void window_close(void);
-uint64_t window_recorded_ns(void);
+/* Sets the fields that tell when recording was on. */
+void window_describe(struct format_state *state);
 
 /* Only khook's own thread. Returns true when a request waits for its answer, which the next write gives. */
 bool window_tick(void);

@@ -11,6 +11,7 @@
 #include "collector/base/state.h"
 #include "collector/cuda/kernel.h"
 #include "common/capsule.h"
+#include "common/expression.h"
 #include "preload/capsule/calls.h"
 
 #define LEAST_ID_DIGITS 3
@@ -56,7 +57,9 @@ static bool read_pattern(const char *text)
     char own[sizeof state_settings()->capture], why[100] = "a grid is written @X,Y,Z";
     snprintf(own, sizeof own, "%s", text);
     int status = -1;
-    if (take_grid(own))
+    if (expression_is_too_large(own))
+        snprintf(why, sizeof why, EXPRESSION_TOO_LARGE);
+    else if (take_grid(own))
         status = regcomp(&pattern, own, REG_EXTENDED | REG_NOSUB);
     if (status > 0)
         regerror(status, &pattern, why, sizeof why);

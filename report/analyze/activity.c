@@ -4,19 +4,22 @@
 
 #include "report/analyze/buckets.h"
 #include "report/base/units.h"
+#include "report/read/recorded.h"
 #include "report/read/timeline.h"
 
 #define MINUTE_NS 60000000000
+#define NOTABLE_LOSS 0.01
 
 bool activity_is_communication(const struct profile_site *site)
 {
     return site->kind == SITE_KERNEL && site->bucket && strcmp(site->bucket, buckets_name(BUCKET_COMMUNICATION)) == 0;
 }
 
-uint64_t activity_span(const struct profile_busy *busy, uint64_t recorded_ns)
+bool activity_has_holes(const struct profile_process *process)
 {
-    uint64_t span = busy->last - busy->first;
-    return recorded_ns < span && recorded_ns >= busy->busy_ns ? recorded_ns : span;
+    const struct format_state *state = &process->state;
+    uint64_t entries = process->origin == ORIGIN_RECORDING ? state->timeline_total : process->timeline.count;
+    return process->launches_unanswered || (double)(state->dropped + state->bad_times) > NOTABLE_LOSS * (double)entries;
 }
 
 static uint64_t computing_ns(const struct profile_process *process, const struct profile_device *device,
@@ -54,13 +57,24 @@ static double only_communicating_ns(const struct profile *profile)
     return sum;
 }
 
+/* 0 unless the run is much longer than a minute, and its last one was recorded without a pause. */
+static uint64_t end_of_last_minute(const struct profile_device *device)
+{
+    const window_list *windows = &device->recorded.windows;
+    if (!device->busy.bin_ns || device->busy.bin_ns > MINUTE_NS || recorded_span_ns(device) < 2 * MINUTE_NS)
+        return 0;
+    if (!windows->count)
+        return device->recorded.paused_ns ? 0 : device->busy.last;
+    struct profile_window last = windows->items[windows->count - 1];
+    return last.end - last.start >= MINUTE_NS ? last.end : 0;
+}
+
 struct activity activity_of(const struct profile *profile)
 {
     struct activity activity = {0};
-    uint64_t recorded_ns = 0;
     for (size_t i = 0; i < profile->processes.count; i++)
-        if (profile->processes.items[i]->recorded_ns > recorded_ns)
-            recorded_ns = profile->processes.items[i]->recorded_ns;
+        activity.work_missing |=
+            activity_has_holes(profile->processes.items[i]) || profile->processes.items[i]->state.counting_since;
     double busy_ns = 0, span_ns = 0, minute_busy_ns = 0, minute_ns = 0;
     for (size_t i = 0; i < profile->devices.count; i++) {
         const struct profile_device *device = profile->devices.items[i];
@@ -70,9 +84,10 @@ struct activity activity_of(const struct profile *profile)
         if (!device->users || !busy->known)
             continue;
         busy_ns += (double)busy->busy_ns;
-        span_ns += (double)activity_span(busy, device->users == 1 ? recorded_ns : 0);
-        if (busy->bin_ns && busy->bin_ns <= MINUTE_NS && busy->last - busy->first >= 2 * MINUTE_NS) {
-            minute_busy_ns += timeline_busy_between(busy, busy->last - MINUTE_NS, busy->last);
+        span_ns += (double)device->recorded.ns;
+        uint64_t end = end_of_last_minute(device);
+        if (end) {
+            minute_busy_ns += timeline_busy_between(busy, end - MINUTE_NS, end);
             minute_ns += MINUTE_NS;
         }
     }

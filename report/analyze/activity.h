@@ -4,10 +4,11 @@
 
 #include "report/read/profile.h"
 
-/* Shares are of the time from each device's first work to its last, and NaN where unknown. */
+/* Shares are of the time for which the devices were recorded, and NaN where unknown. */
 struct activity {
     size_t devices;
     bool shared_unknown; /* processes share a device, and their timelines are not whole */
+    bool work_missing;   /* some work has no time, so the GPUs were busier than `busy` */
     double busy;
     double only_communicating; /* needs whole timelines */
     double last_minute;        /* of a run much longer than that */
@@ -16,8 +17,8 @@ struct activity {
 /* Buckets must have been assigned. */
 struct activity activity_of(const struct profile *profile);
 
-/* From first to last, less the time for which recording was stopped. */
-uint64_t activity_span(const struct profile_busy *busy, uint64_t recorded_ns);
+/* Whether so much of the process's work has no time that the gaps in its timeline are not idle time. */
+bool activity_has_holes(const struct profile_process *process);
 
 bool activity_is_communication(const struct profile_site *site);
 

@@ -150,4 +150,5 @@ void buckets_assign(struct profile *profile)
     assign_sites(profile, &known, &profile->sites);
     assign_sites(profile, &known, &profile->rank_sites);
     map_free(&known);
+    rules_user_warn(profile);
 }

@@ -15,6 +15,8 @@
 #define MOST_TIMED_DIFFERENCE 0.05
 /* The sizes that both runs have speak for a family only if they hold this much of its time. */
 #define LEAST_ALIKE_SHARE 0.1
+/* And the launches that both have overrule a row's mean only if they are nearly all of it. */
+#define LEAST_ALIKE_LAUNCHES 0.9
 
 const char *diff_verdict_name(enum diff_verdict verdict)
 {
@@ -95,6 +97,61 @@ static void judge(struct diff_row *row, bool is_total)
         row->verdict = row->change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
+/* 1 for slower, -1 for faster, and 0 within the noise. */
+static int direction_of(struct alike alike)
+{
+    double change_ns = alike.new_ns - alike.old_ns;
+    if (fabs(change_ns) <= DRIFT * alike.old_ns + STANDARD_ERRORS * sqrt(alike.variance))
+        return 0;
+    return change_ns > 0 ? 1 : -1;
+}
+
+/* A row's time also moves with the number of its calls, and its time per call with their mix. So where the number has
+ * changed, "slower" and "faster" must hold for the launches that both runs have, or else for the mean call. */
+static void rule_out_the_mix(struct diff_row *row, const struct group *old, const struct group *new)
+{
+    const struct diff_side *before = &row->sides[DIFF_OLD], *now = &row->sides[DIFF_NEW];
+    if ((row->verdict != VERDICT_SLOWER && row->verdict != VERDICT_FASTER) ||
+        fabs(now->calls - before->calls) <= DRIFT * before->calls)
+        return;
+    double coverage;
+    int claimed = row->verdict == VERDICT_SLOWER ? 1 : -1;
+    int seen = direction_of(diff_alike_launches(old, new, &coverage));
+    if (coverage < LEAST_ALIKE_LAUNCHES) {
+        bool mean_disagrees = isnan(row->alike_share) && (now->call_ns - before->call_ns) * claimed < 0;
+        seen = mean_disagrees ? -claimed : claimed;
+    }
+    if (seen == claimed)
+        return;
+    if (fabs(row->change_ns) <= row->noise_ns)
+        row->verdict = VERDICT_SAME;
+    else if ((now->calls > before->calls) != (row->change_ns > 0))
+        row->verdict = VERDICT_OTHER_SIZES;
+    else
+        row->verdict = row->change_ns > 0 ? VERDICT_MORE_CALLS : VERDICT_FEWER_CALLS;
+}
+
+static struct group all_work_of(const struct profile *profile)
+{
+    struct group all = {0};
+    for (size_t i = 0; i < profile->sites.count; i++) {
+        if (!profile_on_gpu(profile->sites.items[i]))
+            continue;
+        VECTOR_PUSH(all.sites, profile->sites.items[i]);
+        all.totals.sum += profile->sites.items[i]->totals.sum;
+    }
+    return all;
+}
+
+static void judge_total(struct diff_row *total, const struct diff_run runs[DIFF_SIDES])
+{
+    struct group old = all_work_of(runs[DIFF_OLD].profile), new = all_work_of(runs[DIFF_NEW].profile);
+    judge(total, true);
+    rule_out_the_mix(total, &old, &new);
+    free(old.sites.items);
+    free(new.sites.items);
+}
+
 static void judge_at_equal_sizes(struct diff_row *row)
 {
     const struct group *old = row->sides[DIFF_OLD].group, *new = row->sides[DIFF_NEW].group;
@@ -104,8 +161,7 @@ static void judge_at_equal_sizes(struct diff_row *row)
     double change_ns = alike.new_ns - alike.old_ns;
     row->alike_change = units_ratio(change_ns, alike.old_ns);
     row->alike_share = units_ratio(alike.new_ns, (double)new->totals.sum);
-    bool beyond_noise = fabs(change_ns) > DRIFT * alike.old_ns + STANDARD_ERRORS * sqrt(alike.variance);
-    if (row->alike_share >= LEAST_ALIKE_SHARE && beyond_noise)
+    if (row->alike_share >= LEAST_ALIKE_SHARE && direction_of(alike))
         row->verdict = change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
     else if (row->verdict == VERDICT_SLOWER || row->verdict == VERDICT_FASTER)
         row->verdict = VERDICT_OTHER_SIZES;
@@ -165,13 +221,14 @@ void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], const
     for (struct diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
         judge(row, false);
         judge_at_equal_sizes(row);
+        rule_out_the_mix(row, row->sides[DIFF_OLD].group, row->sides[DIFF_NEW].group);
         for (int side = 0; side < DIFF_SIDES && (row->verdict == VERDICT_NEW || row->verdict == VERDICT_GONE); side++) {
             const struct group *group = row->sides[side].group;
             if (group && !(group->range && group->range->parent))
                 add_side(&diff->exchanged.sides[side], &row->sides[side]);
         }
     }
-    judge(&diff->total, true);
+    judge_total(&diff->total, runs);
     judge(&diff->exchanged, true);
     if (by->add_nested_rows)
         diff->total = diff_total(runs);

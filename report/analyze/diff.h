@@ -17,12 +17,12 @@ enum diff_verdict {
     VERDICT_UNCLEAR, /* a large change, but the noise is larger */
     VERDICT_SLOWER,
     VERDICT_FASTER,
-    VERDICT_MORE_CALLS, /* each as fast as before */
+    VERDICT_MORE_CALLS, /* and that explains the change */
     VERDICT_FEWER_CALLS,
     VERDICT_NEW,
     VERDICT_GONE,
     VERDICT_UNTIMED,
-    VERDICT_OTHER_SIZES, /* a family whose time per call changed, but not at the sizes that both runs have */
+    VERDICT_OTHER_SIZES, /* the time per call changed, but not at the sizes that both runs have */
 };
 
 /* Amounts are per unit of work, and NaN where they are unknown. A row that a run lacks has 0 time and 0 calls. */

@@ -40,7 +40,36 @@ static uint64_t hash_problem(const struct profile_operator *op)
     return hash;
 }
 
-static void add_up(struct map *by_problem, struct arena *arena, const struct group *family)
+static struct calls *calls_at(struct map *by_problem, struct arena *arena, uint64_t key)
+{
+    struct calls *calls = map_get(by_problem, key);
+    if (!calls) {
+        calls = arena_zeroed(arena, 1, sizeof *calls);
+        map_put(by_problem, key, calls);
+    }
+    return calls;
+}
+
+static void add_up_launches(struct map *by_launch, struct arena *arena, const struct group *row)
+{
+    for (size_t i = 0; i < row->sites.count; i++) {
+        const struct profile_site *site = row->sites.items[i];
+        if (!site->totals.timed || !profile_on_gpu(site))
+            continue;
+        uint64_t key = hash_word(site->kernel ? site->kernel->hash : site->copy, site->op ? site->op->hash : 0);
+        key = hash_bytes(hash_bytes(key, site->grid, sizeof site->grid), site->block, sizeof site->block);
+        if (site->kind == SITE_COPY)
+            key = hash_word(key, site->totals.amount / totals_count(&site->totals));
+        if (site->kind == SITE_GRAPH && site->graph)
+            key = hash_word(key, site->graph->hash);
+        struct calls *calls = calls_at(by_launch, arena, key);
+        calls->count += (double)site->totals.timed;
+        calls->ns += (double)site->totals.sum;
+        calls->variance += diff_site_variance(site);
+    }
+}
+
+static void add_up_sizes(struct map *by_problem, struct arena *arena, const struct group *family)
 {
     struct groups shapes;
     groups_build_from(&shapes, family->sites.items, family->sites.count, &grouping_op);
@@ -48,12 +77,7 @@ static void add_up(struct map *by_problem, struct arena *arena, const struct gro
         const struct group *shape = shapes.rows.items[i];
         if (!shape->totals.timed)
             continue;
-        uint64_t key = hash_problem(shape->heaviest->op);
-        struct calls *calls = map_get(by_problem, key);
-        if (!calls) {
-            calls = arena_zeroed(arena, 1, sizeof *calls);
-            map_put(by_problem, key, calls);
-        }
+        struct calls *calls = calls_at(by_problem, arena, hash_problem(shape->heaviest->op));
         calls->count += (double)shape->calls * (double)shape->totals.timed / (double)totals_count(&shape->totals);
         calls->ns += (double)shape->totals.sum;
         for (size_t s = 0; s < shape->sites.count; s++)
@@ -62,7 +86,9 @@ static void add_up(struct map *by_problem, struct arena *arena, const struct gro
     groups_free(&shapes);
 }
 
-struct alike diff_alike(const struct group *old, const struct group *new)
+/* `shared_old_ns` gets the old run's own time for the calls that are compared. */
+static struct alike compare(const struct group *old, const struct group *new,
+                            void (*add_up)(struct map *, struct arena *, const struct group *), double *shared_old_ns)
 {
     struct arena arena = {0};
     struct map old_calls = {0}, new_calls = {0};
@@ -76,11 +102,26 @@ struct alike diff_alike(const struct group *old, const struct group *new)
             continue;
         double scale = now->count / before->count;
         alike.old_ns += before->ns * scale;
+        *shared_old_ns += before->ns;
         alike.new_ns += now->ns;
         alike.variance += before->variance * scale * scale + now->variance;
     }
     map_free(&old_calls);
     map_free(&new_calls);
     arena_free(&arena);
+    return alike;
+}
+
+struct alike diff_alike(const struct group *old, const struct group *new)
+{
+    double shared_old_ns = 0;
+    return compare(old, new, add_up_sizes, &shared_old_ns);
+}
+
+struct alike diff_alike_launches(const struct group *old, const struct group *new, double *coverage)
+{
+    double shared_old_ns = 0;
+    struct alike alike = compare(old, new, add_up_launches, &shared_old_ns);
+    *coverage = fmin(shared_old_ns / fmax(1, (double)old->totals.sum), alike.new_ns / fmax(1, (double)new->totals.sum));
     return alike;
 }

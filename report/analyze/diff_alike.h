@@ -14,6 +14,10 @@ struct alike {
 /* Both are rows of grouping_family that have a family. */
 struct alike diff_alike(const struct group *old, const struct group *new);
 
+/* The same for any two rows, over the launches that have the same kernel, geometry and operator in both. `coverage`
+ * gets the part of the time that those have, in the run where it is less. */
+struct alike diff_alike_launches(const struct group *old, const struct group *new, double *coverage);
+
 /* Of the sum of a site's times. Sites are taken apart, so that a row's mix of shapes does not count as noise. */
 double diff_site_variance(const struct profile_site *site);
 

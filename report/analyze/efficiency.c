@@ -62,7 +62,7 @@ static void add_site(struct work *work, const struct profile_site *site)
     work->by_events |= timer_includes_gaps(site->process->timer);
     if (site->kind == SITE_COPY && !cost_collective_of_copy(site)) {
         /* A collective of one rank is done as a copy, whose rate says nothing of any link. */
-        if (!site->op || !words_in(site->op->name, "^c10d ^nccl paramcomms"))
+        if (!site->op || !(words_in(site->op->name, "^c10d ^nccl") || profile_note(site->op, "Collective name")))
             work->copied_bytes += (double)totals->amount * (site->copy == COPY_DTOD ? 2 : 1);
         work->leaves_device |= site->copy != COPY_DTOD && site->copy != COPY_MEMSET;
         work->calls += site->op ? 0 : count;

@@ -1,5 +1,6 @@
 #include "report/analyze/findings.h"
 
+#include "report/analyze/activity.h"
 #include "report/analyze/call_site.h"
 #include "report/analyze/findings_tally.h"
 #include "report/analyze/symbols.h"
@@ -8,71 +9,78 @@
 #include "report/base/units.h"
 #include "report/base/words.h"
 #include "report/read/describe.h"
+#include "report/read/recorded.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-/* Smaller costs are left out, so that the findings stay few. */
+/* Smaller costs are left out, so that the findings stay few. This share is of the time from the first work to the last,
+ * so that a server's findings do not fade while it waits to be stopped. */
 #define LEAST_SHARE 0.02
 #define LEAST_COST_NS 200000
 #define MOST_PLACES 3
 
-/* Each text may hold: {share} of the run, {cost} per GPU, {count}, {each} (cost by count), {site} and {other} by name,
- * {shapes} of the site's operator, {detail} or {during} it, {bytes} and {rate} of copies, {amount} and {time} (amount
- * by count), and {blocked}, what a wait was for. */
+/* Each text may hold: {share} with its base, {cost} per GPU, {count}, {each} (cost by count), {site} and {other} by
+ * name, {shapes} of the site's operator, {detail} or {during} it, {bytes} and {rate} of copies, {amount} and {time}
+ * (amount by count), and {blocked}, what a wait was for. */
 static const struct wording {
     const char *kind;
     bool by_place; /* a finding for each call site, and not one for all of them */
     const char *headline, *evidence, *remedy;
 } WORDINGS[CAUSE_COUNT] = {
-    [CAUSE_WAIT] = {"idle_after_wait", true, "The GPU idled {share} of the run after {blocked}",
+    [CAUSE_WAIT] = {"idle_after_wait", true, "The GPU idled {share} after {blocked}",
                     "The queue ran dry {count} times while the host was blocked in {site}; that cost {each} each time.",
                     "Keep the value on the GPU, copy it to pinned memory and read it a step later, or queue the next "
                     "work before the wait."},
     [CAUSE_SYNC_EACH] = {"sync_after_each_operator", false,
-                         "The GPU idled {share} of the run because the host waits for nearly every operator",
+                         "The GPU idled {share} because the host waits for nearly every operator",
                          "The host blocked {count} times, mostly in {site}, with {amount} kernels between two waits.",
                          "Wait or copy back once, at the end of the step, and leave intermediate results on the GPU."},
-    [CAUSE_DRIVER_CALL] = {"idle_in_allocation", false, "The GPU idled {share} of the run while the host was in {site}",
+    [CAUSE_DRIVER_CALL] = {"idle_in_allocation", false, "The GPU idled {share} while the host was in {site}",
                            "{count} calls that allocate or free memory fell into gaps, {each} each.",
                            "Reuse buffers, or use a caching or stream-ordered allocator (cudaMallocAsync)."},
-    [CAUSE_HOST_WORK] = {"idle_host_busy", false, "The GPU idled {share} of the run while the host was outside CUDA",
+    [CAUSE_HOST_WORK] = {"idle_host_busy", false, "The GPU idled {share} while the host was outside CUDA",
                          "Nothing was queued in {count} gaps of {each} each, most of all between {other} and {site}"
                          "{during}.",
                          "If the program was not waiting for requests, profile the CPU there: load data in other "
                          "threads, and prepare the next step while this one runs."},
-    [CAUSE_QUEUED] = {"idle_with_work_queued", false, "The GPU idled {share} of the run with work already queued",
-                      "Work that was launched in time started late in {count} gaps of {each} each, most of all "
+    [CAUSE_QUEUED] = {"idle_with_work_queued", false, "The GPU idled {share} waiting for work that had been launched",
+                      "Work started long after its launch began, in {count} gaps of {each} each, most of all "
                       "between {other} and {site}.",
-                      "Look in the trace for what the stream waits for: an event of another GPU, a host function, or "
-                      "another program on this GPU."},
-    [CAUSE_LAUNCH_BOUND] = {"launch_bound", false, "The GPU idled {share} of the run between launches of tiny kernels",
+                      "Look in the trace for what held it up: an event of another GPU, a host function, another "
+                      "program on this GPU, or the driver within the launch."},
+    [CAUSE_SLOW_LAUNCH] = {"idle_in_launch", false, "The GPU idled {share} while the host was inside a launch call",
+                           "{count} launch calls held the GPU up for {each} each, most of all that of {site}.",
+                           "A large graph is slow to launch, and slower under a profiler that times its nodes. Launch "
+                           "the next one before this one ends. For a kernel, look for a lock, a starved thread or the "
+                           "profiler's own work."},
+    [CAUSE_LAUNCH_BOUND] = {"launch_bound", false, "The GPU idled {share} between launches of tiny kernels",
                             "{count} kernels ran for {time} each, and the GPU waited {each} for each launch.",
-                            "Capture the stretch in a CUDA graph, fuse it (torch.compile), or use a larger batch."},
-    [CAUSE_FIRST_CALL] = {"first_call", false, "First calls took {share} of the run",
+                            "Capture the stretch in a CUDA graph, fuse it (torch.compile), or use a larger batch. A "
+                            "profiler slows launches too, so the gaps are shorter without one."},
+    [CAUSE_FIRST_CALL] = {"first_call", false, "First calls took {share}",
                           "{count} first launches and module loads cost {cost} that later calls did not, most of all "
                           "{site}.",
                           "Warm up before serving. To leave this out of a report, run `khook mark warm` after the "
                           "warm-up, and report with --since warm."},
     [CAUSE_COMPILING] =
-        {"compiling", false, "The GPU idled {share} of the run while Triton kernels were compiled or loaded",
+        {"compiling", false, "The GPU idled {share} while Triton kernels were compiled or loaded",
          "{count} gaps of {each} each ended with Triton or Inductor loading new code, most of all before {site}.",
          "A kernel is compiled anew for each new constant, dtype or alignment. Warm up with every kind of request, and "
          "keep "
          "the compilers' caches (TRITON_CACHE_DIR, TORCHINDUCTOR_CACHE_DIR) between runs."},
-    [CAUSE_PAGEABLE] = {"pageable_copies", false, "Copies with pageable host memory took {share} of the run",
+    [CAUSE_PAGEABLE] = {"pageable_copies", false, "Copies with pageable host memory took {share}",
                         "{count} copies moved {bytes} at {rate}; they hold up the host and the stream.",
                         "Use pinned memory (pin_memory=True, cudaMallocHost) and copy asynchronously."},
-    [CAUSE_MISALIGNED] = {"misaligned_gemm", false,
-                          "GEMMs that are not aligned for tensor cores lost up to {share} of the run",
+    [CAUSE_MISALIGNED] = {"misaligned_gemm", false, "GEMMs that are not aligned for tensor cores lost up to {share}",
                           "{count} calls are affected. In {site} {shapes}, {detail}.",
                           "Pad that dimension, so that every row starts on a multiple of 16 bytes."},
-    [CAUSE_FP32_GEMM] = {"fp32_gemm", false, "float32 GEMMs that use no tensor cores lost up to {share} of the run",
+    [CAUSE_FP32_GEMM] = {"fp32_gemm", false, "float32 GEMMs that use no tensor cores lost up to {share}",
                          "{count} calls, most of all {site} {shapes}, were bound by float32 arithmetic.",
                          "If the precision will do, allow TF32 (torch.set_float32_matmul_precision(\"high\"), "
                          "CUBLAS_COMPUTE_32F_FAST_TF32) or use bfloat16."},
-    [CAUSE_FUSABLE] = {"fusable_epilogue", false, "Elementwise kernels straight after a GEMM took {share} of the run",
+    [CAUSE_FUSABLE] = {"fusable_epilogue", false, "Elementwise kernels straight after a GEMM took {share}",
                        "{count} kernels of {each} each, most of all {site} after {other}.",
                        "If they only work on the GEMM's result, do that in its epilogue: torch.addmm, a cuBLASLt "
                        "epilogue, or torch.compile with max-autotune."},
@@ -93,11 +101,20 @@ static const char *blocked_for(const struct profile_site *call)
     return call->flags & SITE_PAGEABLE ? "copies with pageable memory" : "blocking copies";
 }
 
+static void add_share(struct buffer *text, const struct finding *finding)
+{
+    buffer_add(text, units_share(finding->share).text);
+    if (finding->recent_ns)
+        buffer_format(text, " of the last %s", units_time(finding->recent_ns).text);
+    else
+        buffer_add(text, " of the run");
+}
+
 static void add_field(struct buffer *text, const char *field, const struct tally *tally, const struct finding *finding)
 {
     uint64_t count = tally->count ? tally->count : 1;
     if (!strcmp(field, "share"))
-        buffer_add(text, units_share(finding->share).text);
+        add_share(text, finding);
     else if (!strcmp(field, "cost"))
         buffer_add(text, units_time(finding->cost_ns).text);
     else if (!strcmp(field, "count"))
@@ -179,14 +196,16 @@ static const char *keep(struct findings *findings, struct buffer *text)
 }
 
 /* `heaviest_ns` is the part of the tally that arose at its site. */
-static void add_finding(struct findings *findings, const struct tally *tally, uint64_t heaviest_ns, size_t lanes)
+static void add_finding(struct findings *findings, const struct tally *tally, uint64_t heaviest_ns,
+                        const struct tallies *all)
 {
     const struct wording *wording = &WORDINGS[tally->cause];
     const struct profile_site *site = tally->site;
     struct finding finding = {.kind = wording->kind, .remedy = wording->remedy};
-    finding.cost_ns = tally->cost_ns / lanes;
-    finding.share = fmin(tally->share / (double)lanes, 1);
-    if (finding.share < LEAST_SHARE || finding.cost_ns < LEAST_COST_NS)
+    finding.cost_ns = tally->cost_ns / all->devices;
+    finding.share = fmin(tally->share / (double)all->devices, 1);
+    finding.recent_ns = cause_has_totals(tally->cause) ? 0 : all->recent_ns;
+    if (finding.share < LEAST_SHARE * (finding.recent_ns ? 1 : all->working_share) || finding.cost_ns < LEAST_COST_NS)
         return;
     if (site->kind != SITE_CALL && site->op)
         finding.id = site->op->id;
@@ -227,11 +246,33 @@ static void word_tallies(struct findings *findings, struct tallies *tallies)
             tally_add(&sum, tallies->list.items[next]);
         size_t before = findings->list.count;
         for (size_t i = first; WORDINGS[sum.cause].by_place && i < next && i < first + MOST_PLACES; i++)
-            add_finding(findings, tallies->list.items[i], tallies->list.items[i]->cost_ns, tallies->lanes);
+            add_finding(findings, tallies->list.items[i], tallies->list.items[i]->cost_ns, tallies);
         if (findings->list.count == before)
-            add_finding(findings, &sum, tallies->list.items[first]->cost_ns, tallies->lanes);
+            add_finding(findings, &sum, tallies->list.items[first]->cost_ns, tallies);
     }
     VECTOR_SORT(findings->list, by_share);
+}
+
+/* Events time the gaps as work. Another process may have filled them, or work that has no time. And an older recording
+ * does not say when it was stopped. */
+static bool gaps_are_idle_time(const struct profile_process *process, const struct profile_usage *usage)
+{
+    bool pauses_unplaced =
+        !process->windows.count && (double)usage->recorded.paused_ns > LEAST_SHARE * (double)usage->recorded.ns;
+    return timer_traces(process->timer) && usage->device->users == 1 && !activity_has_holes(process) &&
+           !pauses_unplaced;
+}
+
+static void measure_devices(struct tallies *tallies, const struct profile *profile)
+{
+    double working_ns = 0, recorded_ns = 0;
+    for (size_t i = 0; i < profile->devices.count; i++) {
+        const struct profile_device *device = profile->devices.items[i];
+        tallies->devices += device->users > 0;
+        working_ns += (double)(device->busy.last ? recorded_span_ns(device) : device->recorded.ns);
+        recorded_ns += (double)device->recorded.ns;
+    }
+    tallies->working_share = working_ns / fmax(recorded_ns, 1);
 }
 
 void findings_build(struct findings *findings, const struct profile *profile)
@@ -243,15 +284,14 @@ void findings_build(struct findings *findings, const struct profile *profile)
         const struct profile_process *process = profile->processes.items[i];
         for (size_t j = 0; j < process->devices.count; j++) {
             const struct profile_usage *usage = process->devices.items[j];
-            tallies.lanes += usage->used;
-            /* Events time the gaps as work, and another process may have filled them. */
-            if (usage->used && timer_traces(process->timer) && usage->device->users == 1)
+            if (usage->used && gaps_are_idle_time(process, usage))
                 findings_search_idle(&tallies, process, usage->device);
             if (usage->used)
                 findings_search_fusable(&tallies, process, usage->device);
         }
     }
-    if (tallies.lanes) {
+    measure_devices(&tallies, profile);
+    if (tallies.devices && !profile->sites_removed) {
         findings_search_totals(&tallies, profile);
         word_tallies(findings, &tallies);
     }
@@ -281,6 +321,7 @@ void findings_write_json(struct json *json, const char *key, const struct findin
         json_string(json, "id", finding->id);
         json_uint(json, "cost_ns", finding->cost_ns);
         json_double(json, "share", finding->share);
+        json_uint_or_null(json, "recent_ns", finding->recent_ns, finding->recent_ns);
         json_end(json);
     }
     json_end(json);

@@ -13,8 +13,9 @@ struct finding {
     const char *remedy;
     const char *where; /* the call site: "sampler.py:88 (aten::item)"; or NULL */
     const char *id;    /* of the operator or kernel, for `khook show`; or NULL */
-    uint64_t cost_ns;  /* the most that a fix could save, per process */
-    double share;      /* of the run */
+    uint64_t cost_ns;  /* the most that a fix could save, per GPU */
+    double share;      /* of the run, or of its last `recent_ns` where that is not 0 */
+    uint64_t recent_ns;
 };
 
 struct findings {

@@ -2,7 +2,9 @@
 #include "report/analyze/call_site.h"
 #include "report/analyze/cost.h"
 #include "report/analyze/findings_tally.h"
+#include "report/base/amounts.h"
 #include "report/base/words.h"
+#include "report/read/recorded.h"
 
 /* Work that starts this soon after its launch found an empty queue. It also covers the error between the clocks. */
 #define LAUNCH_LATENCY_NS 20000
@@ -17,9 +19,9 @@
 struct walk {
     struct tallies *tallies;
     const struct profile_process *process;
-    uint64_t span_ns;
-    uint64_t busy_until;
-    const struct profile_execution *last; /* the work that ended then */
+    uint64_t span_ns, run_ns;
+    uint64_t busy_until, others_busy_until; /* this device, and the process's other ones */
+    const struct profile_execution *last;   /* the work that ended then */
     struct map kernels_seen;
 
     /* The host's calls and ranges that may reach into the next gap. */
@@ -31,14 +33,14 @@ struct walk {
     uint64_t kernels_since_wait;
 };
 
-static uint64_t least(uint64_t one, uint64_t other)
+static void charge(struct walk *walk, struct tally tally)
 {
-    return one < other ? one : other;
+    tallies_add(walk->tallies, tally, cause_has_totals(tally.cause) ? walk->run_ns : walk->span_ns);
 }
 
 static uint64_t overlap(const struct profile_execution *call, uint64_t from, uint64_t to)
 {
-    uint64_t start = call->start > from ? call->start : from, end = least(call->end, to);
+    uint64_t start = call->start > from ? call->start : from, end = amounts_least(call->end, to);
     return end > start ? end - start : 0;
 }
 
@@ -69,7 +71,7 @@ static void end_stretch(struct walk *walk)
         work_ns += walk->stretch.items[i].amount;
     }
     for (size_t i = 0; walk->stretch.count >= SHORTEST_STRETCH && idle_ns > work_ns && i < walk->stretch.count; i++)
-        tallies_add(walk->tallies, walk->stretch.items[i], walk->span_ns);
+        charge(walk, walk->stretch.items[i]);
     walk->stretch.count = 0;
 }
 
@@ -77,7 +79,7 @@ static void end_habit(struct walk *walk)
 {
     for (size_t i = 0; i < walk->habit.count; i++) {
         walk->habit.items[i].cause = walk->habit.count >= SHORTEST_HABIT ? CAUSE_SYNC_EACH : CAUSE_WAIT;
-        tallies_add(walk->tallies, walk->habit.items[i], walk->span_ns);
+        charge(walk, walk->habit.items[i]);
     }
     walk->habit.count = 0;
 }
@@ -100,7 +102,7 @@ static const struct profile_execution *find_wait(const struct walk *walk, uint64
 /* Without the wait the host would have been ahead by the time it was blocked, and by no more. */
 static uint64_t charge_wait(struct walk *walk, const struct profile_execution *wait, uint64_t gap_ns)
 {
-    uint64_t cost_ns = least(gap_ns, wait->end - wait->start);
+    uint64_t cost_ns = amounts_least(gap_ns, wait->end - wait->start);
     if (walk->kernels_since_wait > FEW_KERNELS)
         end_habit(walk);
     VECTOR_PUSH(walk->habit,
@@ -123,15 +125,25 @@ static uint64_t charge_compiling(struct walk *walk, const struct profile_executi
     uint64_t until = walk->busy_until;
     for (size_t i = 0; i < walk->call_count; i++) {
         const struct profile_execution *call = walk->calls[i];
-        if (call->end > until && call->end <= least(next->host, next->start) &&
+        if (call->end > until && call->end <= amounts_least(next->host, next->start) &&
             loads_compiled_code(call->site, next->site))
             until = call->end;
     }
     if (until > walk->busy_until)
-        tallies_add(walk->tallies,
-                    (struct tally){CAUSE_COMPILING, next->site, .cost_ns = until - walk->busy_until, .count = 1},
-                    walk->span_ns);
+        charge(walk, (struct tally){CAUSE_COMPILING, next->site, .cost_ns = until - walk->busy_until, .count = 1});
     return until;
+}
+
+/* CAUSE_COUNT for a call that neither loads code nor manages memory. */
+static enum cause driver_call_cause(const struct profile_site *site)
+{
+    if (site->flags & (SITE_WAITS | SITE_COPIES))
+        return CAUSE_COUNT;
+    if (words_in(site->call, "module library instantiate*"))
+        return CAUSE_FIRST_CALL;
+    if (words_in(site->call, "*alloc* free memcreate memmap memunmap memrelease register"))
+        return CAUSE_DRIVER_CALL;
+    return CAUSE_COUNT;
 }
 
 static uint64_t charge_driver_calls(struct walk *walk, uint64_t from, uint64_t until, uint64_t most_ns)
@@ -139,15 +151,11 @@ static uint64_t charge_driver_calls(struct walk *walk, uint64_t from, uint64_t u
     uint64_t charged_ns = 0;
     for (size_t i = 0; i < walk->call_count; i++) {
         const struct profile_site *site = walk->calls[i]->site;
-        uint64_t cost_ns = least(overlap(walk->calls[i], from, until), most_ns - charged_ns);
-        if (!cost_ns || !site->call || site->flags & (SITE_WAITS | SITE_COPIES))
+        uint64_t cost_ns = amounts_least(overlap(walk->calls[i], from, until), most_ns - charged_ns);
+        enum cause cause = cost_ns && site->call ? driver_call_cause(site) : CAUSE_COUNT;
+        if (cause == CAUSE_COUNT)
             continue;
-        bool loads = words_in(site->call, "module library instantiate*");
-        if (!loads && !words_in(site->call, "*alloc* free memcreate memmap memunmap memrelease register"))
-            continue;
-        tallies_add(walk->tallies,
-                    (struct tally){loads ? CAUSE_FIRST_CALL : CAUSE_DRIVER_CALL, site, .cost_ns = cost_ns, .count = 1},
-                    walk->span_ns);
+        charge(walk, (struct tally){cause, site, .cost_ns = cost_ns, .count = 1});
         charged_ns += cost_ns;
     }
     return charged_ns;
@@ -180,17 +188,40 @@ static bool gap_holds_a_load(const struct walk *walk, const struct profile_execu
     return false;
 }
 
+/* The call that launched the work, if it is on the timeline: a graph's always is, and in a trace any that was slow. */
+static const struct profile_execution *find_launch_call(const struct walk *walk, const struct profile_execution *work)
+{
+    for (size_t i = 0; i < walk->call_count; i++) {
+        const struct profile_execution *call = walk->calls[i];
+        if (call->site->call && call->thread == work->thread && call->start <= work->host && work->host <= call->end &&
+            strstr(call->site->call, "Launch"))
+            return call;
+    }
+    return NULL;
+}
+
 /* A timeline that reaches back to the program's start shows each kernel's first launch. In a later stretch, only the
- * loading of code does. */
+ * loading of code does, or a launch call that blocks the first time. */
 static bool is_first_launch(struct walk *walk, const struct profile_execution *next)
 {
     const struct profile_process *process = walk->process;
     const struct profile_site *site = next->site;
-    if (!site->kernel || process->origin != ORIGIN_RECORDING || !map_add(&walk->kernels_seen, site->kernel->hash))
+    if (!site->kernel || !map_add(&walk->kernels_seen, site->kernel->hash))
         return false;
-    if (process->timeline_partial || process->after_mark)
+    if (process->origin != ORIGIN_RECORDING)
+        return !site->graph && find_launch_call(walk, next);
+    if (process->timeline_partial || process->after_mark || process->state.began_late || process->state.openings > 1)
         return gap_holds_a_load(walk, next);
     return site->totals.timed > 1 + (uint64_t)site->later_firsts;
+}
+
+static uint64_t charge_slow_launch(struct walk *walk, const struct profile_execution *next, uint64_t most_ns)
+{
+    const struct profile_execution *call = find_launch_call(walk, next);
+    uint64_t cost_ns = call ? amounts_least(overlap(call, walk->busy_until, next->start), most_ns) : 0;
+    if (cost_ns)
+        charge(walk, (struct tally){CAUSE_SLOW_LAUNCH, next->site, .cost_ns = cost_ns, .count = 1});
+    return cost_ns;
 }
 
 /* From the start of the call that launched the work, the host is no longer outside CUDA. The driver may be staging
@@ -198,7 +229,7 @@ static bool is_first_launch(struct walk *walk, const struct profile_execution *n
 static uint64_t charge_late_start(struct walk *walk, const struct profile_execution *next, bool first_launch,
                                   uint64_t most_ns)
 {
-    uint64_t late_ns = least(next->start > next->host ? next->start - next->host : 0, most_ns);
+    uint64_t late_ns = amounts_least(next->start > next->host ? next->start - next->host : 0, most_ns);
     struct tally tally = {CAUSE_QUEUED, next->site, walk->last->site, .cost_ns = late_ns, .count = 1};
     if (next->site->flags & SITE_PAGEABLE && next->bytes >= COST_SMALLEST_COPY && late_ns > LAUNCH_LATENCY_NS)
         tally = (struct tally){CAUSE_PAGEABLE, next->site, .cost_ns = late_ns}; /* the totals count the copy */
@@ -206,14 +237,47 @@ static uint64_t charge_late_start(struct walk *walk, const struct profile_execut
         return 0;
     else if (first_launch)
         tally = (struct tally){CAUSE_FIRST_CALL, next->site, .cost_ns = late_ns, .count = 1};
-    tallies_add(walk->tallies, tally, walk->span_ns);
+    else
+        tally.cost_ns -= charge_slow_launch(walk, next, late_ns);
+    if (tally.cause != CAUSE_QUEUED || tally.cost_ns > LONGEST_LAUNCH_GAP_NS)
+        charge(walk, tally);
     return late_ns;
+}
+
+/* The part of a gap for which "outside CUDA" would be untrue: the launching thread was in a call, or the process was
+ * keeping another GPU busy. */
+static uint64_t time_in_cuda(const struct walk *walk, const struct profile_execution *next,
+                             const struct profile_execution *wait)
+{
+    uint64_t from = amounts_most(walk->busy_until, amounts_least(walk->others_busy_until, next->host));
+    uint64_t ns = from - walk->busy_until;
+    for (size_t i = 0; i < walk->call_count; i++) {
+        const struct profile_execution *call = walk->calls[i];
+        if (!call->site->call || call->thread != next->thread || call->end <= from)
+            continue;
+        uint64_t within_ns = overlap(call, from, next->host);
+        from = call->end;
+        if (driver_call_cause(call->site) == CAUSE_COUNT && call != wait)
+            ns += within_ns;
+    }
+    return ns;
+}
+
+static void charge_host_work(struct walk *walk, const struct profile_execution *next, uint64_t cost_ns)
+{
+    if (cost_ns > LONGEST_LAUNCH_GAP_NS)
+        charge(walk, (struct tally){CAUSE_HOST_WORK, next->site, walk->last->site, range_filling(walk, next->start),
+                                    .cost_ns = cost_ns, .count = 1});
 }
 
 static void explain_gap(struct walk *walk, const struct profile_execution *next, bool first_launch)
 {
     uint64_t gap_ns = next->start > walk->busy_until ? next->start - walk->busy_until : 0, left_ns = gap_ns;
     bool queued_in_time = next->host && next->host + LAUNCH_LATENCY_NS < walk->busy_until;
+    if (gap_ns && recorded_paused_between(&walk->process->windows, walk->busy_until, next->start)) {
+        end_stretch(walk);
+        return;
+    }
     if (queued_in_time)
         charge_late_start(walk, next, first_launch, gap_ns);
     if (queued_in_time || !next->host) {
@@ -229,11 +293,11 @@ static void explain_gap(struct walk *walk, const struct profile_execution *next,
         left_ns -= charge_wait(walk, wait, left_ns);
 
     struct tally rest = {.site = next->site, .cost_ns = left_ns, .count = 1};
-    if (left_ns > LONGEST_LAUNCH_GAP_NS) {
-        rest.cause = first_launch ? CAUSE_FIRST_CALL : CAUSE_HOST_WORK;
-        rest.other = first_launch ? NULL : walk->last->site;
-        rest.detail = first_launch ? NULL : range_filling(walk, next->start);
-        tallies_add(walk->tallies, rest, walk->span_ns);
+    if (left_ns > LONGEST_LAUNCH_GAP_NS && first_launch && walk->process->origin == ORIGIN_RECORDING) {
+        rest.cause = CAUSE_FIRST_CALL;
+        charge(walk, rest);
+    } else if (left_ns > LONGEST_LAUNCH_GAP_NS) {
+        charge_host_work(walk, next, amounts_less(left_ns, time_in_cuda(walk, next, wait)));
     } else if (wait) {
         end_stretch(walk);
     } else if (next->site->kind == SITE_KERNEL && !next->site->graph) {
@@ -246,14 +310,21 @@ static void explain_gap(struct walk *walk, const struct profile_execution *next,
 void findings_search_idle(struct tallies *tallies, const struct profile_process *process,
                           const struct profile_device *device)
 {
-    struct walk walk = {.tallies = tallies, .process = process, .span_ns = findings_timeline_span(process, device)};
+    struct walk walk = {.tallies = tallies,
+                        .process = process,
+                        .span_ns = findings_timeline_span(tallies, process, device),
+                        .run_ns = device->recorded.ns};
     for (size_t i = 0; i < process->timeline.count; i++) {
         const struct profile_execution *entry = &process->timeline.items[i];
         if ((entry->site->kind == SITE_CALL && entry->site->call) ||
             (entry->site->kind == SITE_RANGE && entry->site->range))
             note_call(&walk, entry);
-        if (!profile_runs_on(process, entry, device))
+        if (!profile_on_gpu(entry->site) || entry->start < findings_timeline_start(process))
             continue;
+        if (profile_device_of(process, entry) != device) {
+            walk.others_busy_until = amounts_most(walk.others_busy_until, entry->end);
+            continue;
+        }
         bool first_launch = is_first_launch(&walk, entry);
         if (walk.last)
             explain_gap(&walk, entry, first_launch);

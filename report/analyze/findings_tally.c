@@ -1,5 +1,8 @@
 #include "report/analyze/findings_tally.h"
 
+#include "report/base/amounts.h"
+#include "report/read/recorded.h"
+
 /* The same line of the same program, in any process and with any shape. */
 static uint64_t place_key(uint64_t key, const struct profile_site *site)
 {
@@ -37,15 +40,20 @@ void tallies_add(struct tallies *tallies, struct tally more, uint64_t span_ns)
     VECTOR_PUSH(tallies->list, tally);
 }
 
-uint64_t findings_timeline_span(const struct profile_process *process, const struct profile_device *device)
+uint64_t findings_timeline_span(struct tallies *tallies, const struct profile_process *process,
+                                const struct profile_device *device)
 {
+    if (!process->timeline_partial && !(process->windows_partial && process->windows.count))
+        return device->recorded.ns;
     uint64_t first = UINT64_MAX, last = 0;
     for (size_t i = 0; i < process->timeline.count; i++) {
         const struct profile_execution *entry = &process->timeline.items[i];
-        if (profile_runs_on(process, entry, device)) {
+        if (profile_runs_on(process, entry, device) && entry->start >= findings_timeline_start(process)) {
             first = entry->start < first ? entry->start : first;
             last = entry->end > last ? entry->end : last;
         }
     }
-    return last > first ? last - first : 0;
+    uint64_t span_ns = amounts_less(amounts_less(last, first), recorded_paused_between(&process->windows, first, last));
+    tallies->recent_ns = amounts_most(tallies->recent_ns, span_ns);
+    return span_ns;
 }

@@ -10,6 +10,7 @@ enum cause {
     CAUSE_DRIVER_CALL,  /* site: the allocation or free */
     CAUSE_HOST_WORK,    /* site: what ended the gap. other: what ran before it. detail: the range that filled it */
     CAUSE_QUEUED,       /* site and other likewise */
+    CAUSE_SLOW_LAUNCH,  /* site: what the call launched */
     CAUSE_LAUNCH_BOUND, /* site: a kernel. amount: the kernels' own time */
     CAUSE_FIRST_CALL,   /* site: the kernel, or the module load */
     CAUSE_COMPILING,    /* site: what ended the gap */
@@ -20,19 +21,28 @@ enum cause {
     CAUSE_COUNT
 };
 
+/* Whether totals, which cover the whole run, add to the cause. All its shares are then of the whole run. */
+static inline bool cause_has_totals(enum cause cause)
+{
+    return cause == CAUSE_FIRST_CALL || cause == CAUSE_PAGEABLE || cause == CAUSE_MISALIGNED ||
+           cause == CAUSE_FP32_GEMM;
+}
+
 struct tally {
     enum cause cause;
     const struct profile_site *site, *other;
     const char *detail;
     uint64_t cost_ns, count, amount;
-    double share; /* the cost, as a part of the time for which each process had each device */
+    double share; /* the cost, as a part of the time for which its device was recorded */
 };
 
 struct tallies {
     VECTOR(struct tally *) list;
     struct map by_place;
     struct arena arena;
-    size_t lanes; /* the pairs of a process and a device that it used */
+    size_t devices;
+    double working_share; /* the part of the run that lies between its first GPU work and its last */
+    uint64_t recent_ns;   /* where timelines have only their newest part, the longest such part */
 };
 
 /* Adds the cost, the count, the amount and the share. */
@@ -48,7 +58,14 @@ void findings_search_fusable(struct tallies *tallies, const struct profile_proce
 /* These need only the totals. */
 void findings_search_totals(struct tallies *tallies, const struct profile *profile);
 
-/* From the first GPU work in the timeline on that device to the end of the last. */
-uint64_t findings_timeline_span(const struct profile_process *process, const struct profile_device *device);
+/* Before this instant it is not known when recording was on, so the timeline is not searched. */
+static inline uint64_t findings_timeline_start(const struct profile_process *process)
+{
+    return process->windows_partial && process->windows.count ? process->windows.items[0].start : 0;
+}
+
+/* The recorded time that the process's timeline covers on that device. It sets `recent_ns` if that is not the run. */
+uint64_t findings_timeline_span(struct tallies *tallies, const struct profile_process *process,
+                                const struct profile_device *device);
 
 #endif

@@ -24,12 +24,7 @@ static bool in_bucket(const struct profile_site *site, const char *bucket)
 
 static uint64_t span_of(const struct profile_site *site)
 {
-    for (size_t i = 0; i < site->process->devices.count; i++) {
-        const struct profile_usage *usage = site->process->devices.items[i];
-        if (usage->device == site->device && usage->busy.last > usage->busy.first)
-            return usage->busy.last - usage->busy.first;
-    }
-    return site->process->recorded_ns;
+    return site->device ? site->device->recorded.ns : site->process->recorded_ns;
 }
 
 static void search_site(struct tallies *tallies, const struct profile_site *site)
@@ -45,7 +40,7 @@ static void search_site(struct tallies *tallies, const struct profile_site *site
     uint64_t firsts = 1 + (uint64_t)site->later_firsts;
     /* A collective's time is mostly waiting for other ranks, and a trace begins long after the first run. */
     if (site->kind != SITE_KERNEL || totals->timed < 4 * firsts || in_bucket(site, "communication") ||
-        site->process->origin != ORIGIN_RECORDING || totals->first > totals->sum)
+        site->process->origin != ORIGIN_RECORDING || site->process->state.began_late || totals->first > totals->sum)
         return;
     uint64_t usual_ns = (totals->sum - totals->first) / (totals->timed - firsts);
     if (totals->first / firsts / SLOW_FIRST_RUN > usual_ns)
@@ -152,12 +147,12 @@ void findings_search_fusable(struct tallies *tallies, const struct profile_proce
                              const struct profile_device *device)
 {
     static const struct profile_site NO_GEMM;
-    uint64_t span_ns = findings_timeline_span(process, device);
+    uint64_t span_ns = findings_timeline_span(tallies, process, device);
     struct map gemm_of_stream = {0}, verdicts = {0};
     for (size_t i = 0; i < process->timeline.count; i++) {
         const struct profile_execution *entry = &process->timeline.items[i];
         const struct profile_site *site = entry->site;
-        if (!profile_runs_on(process, entry, device))
+        if (!profile_runs_on(process, entry, device) || entry->start < findings_timeline_start(process))
             continue;
         const struct profile_site *gemm = map_get(&gemm_of_stream, entry->stream), *chain = &NO_GEMM;
         if (in_bucket(site, "gemm_linear")) {

@@ -1,6 +1,7 @@
 #include "report/analyze/rules_user.h"
 
 #include "report/base/buffer.h"
+#include "report/base/pattern.h"
 #include "report/read/infile.h"
 
 #include <errno.h>
@@ -20,6 +21,7 @@ struct user_rule {
 };
 
 static VECTOR(struct user_rule) rules;
+static bool any_matched;
 static struct arena arena;
 static unsigned bucket_count = BUCKET_BUILT_IN;
 static const char *bucket_names[BUCKETS_MAX] = {
@@ -52,6 +54,26 @@ static char cut_name(char **line)
     return next;
 }
 
+/* No name of a kernel has a # after a space. */
+static void cut_comment(char *line)
+{
+    char *end = line;
+    while (*end && !(*end == '#' && end > line && strchr(SPACES, end[-1])))
+        end++;
+    while (end > line && strchr(SPACES, end[-1]))
+        end--;
+    *end = 0;
+}
+
+static char *without_quotes(char *text)
+{
+    size_t length = strlen(text);
+    if (length < 2 || !strchr("\"'", text[0]) || text[length - 1] != text[0])
+        return text;
+    text[length - 1] = 0;
+    return text + 1;
+}
+
 static bool add_rule(char *line, const char *place, struct error *error)
 {
     const char *bucket = line, *kind = NULL;
@@ -61,9 +83,14 @@ static bool add_rule(char *line, const char *place, struct error *error)
         next = cut_name(&line);
     }
     line += strspn(line, SPACES);
+    if (*line == '=')
+        line += 1 + strspn(line + 1, SPACES);
+    line = without_quotes(line);
     struct user_rule rule = {.on_operator = !strncmp(line, OPERATOR_PREFIX, strlen(OPERATOR_PREFIX))};
-    const char *pattern = line + (rule.on_operator ? strlen(OPERATOR_PREFIX) : 0);
-    pattern += strspn(pattern, SPACES);
+    rule.result.rule = arena_string(&arena, line);
+    rule.result.rule_length = (int)strlen(line);
+    char *pattern = line + (rule.on_operator ? strlen(OPERATOR_PREFIX) : 0);
+    pattern = without_quotes(pattern + strspn(pattern, SPACES));
     if (!*bucket || (kind && !*kind) || (next != ' ' && next != '\t') || !*pattern)
         return error_set(error,
                          "expected a bucket's name, a space and a regular expression, as in \"moe expert|router\"");
@@ -74,15 +101,9 @@ static bool add_rule(char *line, const char *place, struct error *error)
         return false;
 
     rule.pattern = arena_zeroed(&arena, 1, sizeof *rule.pattern);
-    int failure = regcomp(rule.pattern, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB);
-    if (failure) {
-        char cause[128];
-        regerror(failure, rule.pattern, cause, sizeof cause);
-        return error_set(error, "\"%s\" is no regular expression: %s", pattern, cause);
-    }
+    if (!pattern_compile(rule.pattern, pattern, REG_NOSUB, error))
+        return error_set(error, "\"%.200s\" is no regular expression: %s", pattern, error->text);
     rule.result.kind = kind ? arena_string(&arena, kind) : NULL;
-    rule.result.rule = arena_string(&arena, line);
-    rule.result.rule_length = (int)strlen(line);
     rule.result.by = place;
     VECTOR_PUSH(rules, rule);
     return true;
@@ -106,9 +127,8 @@ static bool add_lines(char *text, const char *path, struct error *error)
     for (size_t number = 1; *text; number++) {
         char *line = text + strspn(text, SPACES), *end = line + strcspn(line, "\r\n");
         text = end + (end[0] == '\r' && end[1] == '\n') + (*end != 0);
-        while (end > line && strchr(SPACES, end[-1]))
-            end--;
         *end = 0;
+        cut_comment(line);
         if (!*line || *line == '#')
             continue;
         const char *place = arena_format(&arena, "%s:%zu", path, number);
@@ -151,6 +171,7 @@ bool buckets_load_rules(const char *path, struct error *error)
 void buckets_forget_rules(void)
 {
     keep_only(0, BUCKET_BUILT_IN);
+    any_matched = false;
     arena_free(&arena);
 }
 
@@ -165,8 +186,18 @@ bool rules_user_match(const char *demangled, const char *op, const char *library
         const struct user_rule *rule = &rules.items[i];
         if (rule->on_operator ? matches(rule, op) || matches(rule, library) : matches(rule, demangled)) {
             *out = rule->result;
+            any_matched = true;
             return true;
         }
     }
     return false;
+}
+
+void rules_user_warn(struct profile *profile)
+{
+    if (rules.count && !any_matched && profile->kernels.count)
+        profile_warn(profile,
+                     "none of your bucket rules matches a kernel or an operator here; the first is \"%.100s\" at %s. "
+                     "'khook classify --rules FILE NAME' tries them on a name",
+                     rules.items[0].result.rule, rules.items[0].result.by);
 }

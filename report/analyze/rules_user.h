@@ -10,4 +10,7 @@
 /* `op` and `library` may be NULL. */
 bool rules_user_match(const char *demangled, const char *op, const char *library, struct classification *out);
 
+/* Once the profile has its buckets: says so if there are rules, and none has ever matched. */
+void rules_user_warn(struct profile *profile);
+
 #endif

@@ -5,6 +5,7 @@
 #include "report/analyze/enclosing.h"
 #include "report/analyze/families.h"
 #include "report/analyze/lookup.h"
+#include "report/base/pattern.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 
@@ -19,12 +20,8 @@ static const char matched[] = "yes", missed[] = "no";
 
 static bool compile(regex_t *pattern, const char *text, struct error *error)
 {
-    char cause[128];
-    int code = regcomp(pattern, text, REG_EXTENDED | REG_ICASE);
-    if (!code)
-        return true;
-    regerror(code, pattern, cause, sizeof cause);
-    return error_set(error, "--filter '%s' is not a regular expression: %s", text, cause);
+    return pattern_compile(pattern, text, 0, error) ||
+           error_set(error, "--filter '%.200s' is not a regular expression: %s", text, error->text);
 }
 
 bool selection_check(const struct selection *selection, struct error *error)

@@ -1,15 +1,38 @@
 #include "report/analyze/stragglers.h"
 
+#include <math.h>
+
 #include "report/analyze/activity.h"
 #include "report/analyze/groupings.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
+#include "report/read/recorded.h"
 
 /* Waiting is worth naming from this share of a rank's time in collectives. */
 #define NOTABLE_WAITING 0.2
 /* A rank is late if it waits less than this share of the longest wait. */
 #define LATE_BELOW 0.25
+#define LEAST_ALIKE_COUNT 0.75
 #define NAMED_RANKS 4
+
+/* Times can be set against each other only if they are of the same collectives: those of different ranks, which ran at
+ * one time and about equally often. */
+static bool are_same_collectives(const struct groups *by_rank)
+{
+    struct map ranks = {0};
+    bool same = true;
+    const struct group *first = by_rank->rows.items[0];
+    for (size_t i = 0; i < by_rank->rows.count && same; i++) {
+        const struct group *row = by_rank->rows.items[i];
+        const struct profile_process *process = row->heaviest->process;
+        double count = (double)totals_count(&row->totals), first_count = (double)totals_count(&first->totals);
+        same = fmin(count, first_count) >= LEAST_ALIKE_COUNT * fmax(count, first_count) &&
+               recorded_together(process, first->heaviest->process) &&
+               (process->rank < 0 || map_add(&ranks, (uint64_t)process->rank));
+    }
+    map_free(&ranks);
+    return same;
+}
 
 static void compare_ranks(struct straggler *ranks, const struct group *kernel)
 {
@@ -23,13 +46,14 @@ static void compare_ranks(struct straggler *ranks, const struct group *kernel)
         if (totals->timed && (!timed_ranks++ || mean < least))
             least = mean;
     }
+    bool comparable = timed_ranks > 1 && are_same_collectives(&by_rank);
     for (size_t i = 0; i < by_rank.rows.count; i++) {
         const struct group *row = by_rank.rows.items[i];
         struct straggler *rank = &ranks[row->heaviest->process->index];
         double waiting = (double)row->totals.sum - least * (double)row->totals.timed;
         rank->communication_ns += row->totals.sum;
-        rank->compared |= timed_ranks > 1 && row->totals.timed;
-        rank->waiting_ns += timed_ranks > 1 && waiting > 0 && waiting < 0x1p63 ? (uint64_t)(waiting + 0.5) : 0;
+        rank->compared |= comparable && row->totals.timed;
+        rank->waiting_ns += comparable && waiting > 0 && waiting < 0x1p63 ? (uint64_t)(waiting + 0.5) : 0;
     }
     groups_free(&by_rank);
 }

@@ -4,6 +4,16 @@
 
 #include <stdint.h>
 
+static inline uint64_t amounts_least(uint64_t one, uint64_t other)
+{
+    return one < other ? one : other;
+}
+
+static inline uint64_t amounts_most(uint64_t one, uint64_t other)
+{
+    return one > other ? one : other;
+}
+
 /* At least 0. */
 static inline uint64_t amounts_less(uint64_t amount, uint64_t part)
 {

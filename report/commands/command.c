@@ -6,6 +6,8 @@
 
 #include "report/commands/flags.h"
 
+#define FORMATS "text|json|csv|md|html"
+
 int command_fail(const struct error *error)
 {
     error_print("%s", error->text);
@@ -45,6 +47,27 @@ static FILE *open_output(struct invocation *invocation, const char *path)
     return out;
 }
 
+/* "text" if there is none. */
+static const char *extension_of(const char *path)
+{
+    const char *dot = path ? strrchr(files_base_name(path), '.') : NULL;
+    return dot && dot != files_base_name(path) ? dot + 1 : "text";
+}
+
+static void remark_on_extension(const struct invocation *invocation, const char *path)
+{
+    struct flag format;
+    size_t number = 0;
+    do {
+        if (command_flag(invocation, "format") || !flags_get(invocation->command, number++, &format))
+            return;
+    } while (strcmp(format.name, "format") != 0);
+    const char *extension = extension_of(path);
+    if (flags_choice(format.value, extension) < 0 && flags_choice("text|txt|log|out", extension) < 0)
+        error_print("warning: '%s' is none of this command's formats (%s), whatever the name %s suggests", extension,
+                    format.value, path);
+}
+
 FILE *command_output(struct invocation *invocation)
 {
     const char *path = command_flag(invocation, "output");
@@ -54,17 +77,17 @@ FILE *command_output(struct invocation *invocation)
         invocation->out = open_output(invocation, path);
     else
         invocation->out = stdout;
+    if (invocation->out && invocation->out != stdout)
+        remark_on_extension(invocation, path);
     return invocation->out;
 }
 
 struct style command_style(const struct invocation *invocation)
 {
-    static const char formats[] = "text|json|csv|md|html";
     struct style style = style_for(invocation->out ? invocation->out : stdout);
     const char *format = command_flag(invocation, "format"), *path = command_flag(invocation, "output");
-    const char *dot = path ? strrchr(path, '.') : NULL;
-    const char *extension = dot ? dot + 1 : "text";
-    int choice = flags_choice(formats, format ? format : extension);
+    const char *extension = extension_of(path);
+    int choice = flags_choice(FORMATS, format ? format : extension);
     style.format = choice < 0 ? OUTPUT_TEXT : (enum output_format)choice;
     return style;
 }

@@ -155,7 +155,8 @@ static void write_rates(const struct reading *before, const struct reading *now,
 void rates_write(const struct reading *before, const struct reading *now, FILE *out,
                  const struct rates_options *options)
 {
-    uint64_t ns = before->profile ? amounts_less(now->time, before->time) : now->recorded_ns;
+    uint64_t ns = amounts_less(now->recorded_ns, before->recorded_ns);
+    uint64_t passed_ns = before->profile ? amounts_less(now->time, before->time) : ns;
     size_t devices = 0, users = 0;
     for (size_t i = 0; i < now->profile->devices.count; i++) {
         devices += now->profile->devices.items[i]->users > 0;
@@ -170,8 +171,13 @@ void rates_write(const struct reading *before, const struct reading *now, FILE *
         busy = 1;
     if (!now->busy_ns)
         busy = NAN;
-    prose_write(out, &options->style, PROSE_PLAIN, "GPU busy %s%s over %s %s", users > devices ? "at most " : "",
-                units_share(busy).text, before->profile ? "the last" : "the whole run of", units_time(ns).text);
+    const char *stretch = before->profile ? "the last" : "the whole run of";
+    if (ns)
+        prose_write(out, &options->style, PROSE_PLAIN, "GPU busy %s%s over %s %s", users > devices ? "at most " : "",
+                    units_share(busy).text, stretch, units_time(ns).text);
+    else
+        prose_write(out, &options->style, PROSE_PLAIN, "GPU busy - over %s %s, in which nothing was recorded", stretch,
+                    units_time(passed_ns).text);
     struct rates_options buckets = {RATES_BUCKETS, RATES_BY_TIME, SIZE_MAX, options->style};
     write_rates(before, now, out, (double)ns / 1e9, buckets);
     write_rates(before, now, out, (double)ns / 1e9, *options);

@@ -250,8 +250,9 @@ void describe_process(struct buffer *text, const struct profile *profile, const 
 
 const char *describe_site(const struct profile_site *site)
 {
-    static const char *const copies[] = {"memcpy",      "memcpy HtoD", "memcpy DtoH", "memcpy DtoD",
-                                         "memcpy PtoP", "memcpy HtoH", "memset"};
+    static const char *const copies[] = {
+        "memcpy",      "memcpy HtoD", "memcpy DtoH",         "memcpy DtoD",         "memcpy PtoP",
+        "memcpy HtoH", "memset",      "page migration HtoD", "page migration DtoH", "page migration DtoD"};
     switch (site->kind) {
     case SITE_KERNEL:
         return site->kernel->name;

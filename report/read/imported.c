@@ -1,10 +1,21 @@
 #include "report/read/imported.h"
 
+#include "report/base/amounts.h"
+#include "report/read/imported_faults.h"
 #include "report/read/imported_scopes.h"
 
 _Static_assert(sizeof(struct imported_shape) == 80, "a shape is hashed as bytes, so it has no padding");
 
 enum { SEED_LABEL = 2, SEED_SHAPE };
+
+/* A call that takes this long can explain a gap on the GPU, so it goes on the timeline whatever it is. */
+#define SLOW_CALL_NS 300000
+
+/* CUPTI and PyTorch give zeros for what they could not time. */
+static bool has_time(const struct imported_span *span)
+{
+    return span->start || span->end;
+}
 
 static void note_time(struct imported *imported, int64_t time)
 {
@@ -15,6 +26,8 @@ static void note_time(struct imported *imported, int64_t time)
 void imported_add_scope(struct imported *imported, enum scope_kind kind, struct imported_span span,
                         struct imported_label label)
 {
+    if (!has_time(&span))
+        return;
     note_time(imported, span.start);
     span.order = (uint32_t)imported->scopes[kind].count;
     uint64_t hash = hash_bytes(SEED_LABEL, &label, sizeof label);
@@ -35,6 +48,12 @@ void imported_add_work(struct imported *imported, struct imported_work work, con
     work.shape = imported_intern(imported, hash_bytes(SEED_SHAPE, shape, sizeof *shape), shape, sizeof *shape);
     imported->device_used[shape->device] = true;
     VECTOR_PUSH(imported->work, work);
+}
+
+void imported_name_thread(struct imported *imported, uint32_t thread, const char *name)
+{
+    if (strstr(name, "pt_autograd"))
+        VECTOR_PUSH(imported->autograd_threads, thread);
 }
 
 /* The calls that a recording would put on its timeline. The others, launches among them, are only added up. */
@@ -148,11 +167,13 @@ static void add_work(struct linker *linker, const struct imported_work *work)
         imported->process->state.bad_times++;
         return;
     }
-    uint64_t start = (uint64_t)(work->start + imported->base);
+    uint64_t start = (uint64_t)(work->start + imported->base), host = 0;
+    if (call && has_time(&call->span))
+        host = (uint64_t)(call->span.start + imported->base);
     profile_add_execution(site, &(struct profile_execution){
                                     .start = start,
                                     .end = start + (uint64_t)work->duration,
-                                    .host = call ? (uint64_t)(call->span.start + imported->base) : 0,
+                                    .host = host,
                                     .bytes = work->bytes,
                                     .site = site,
                                     .thread = call ? call->span.thread : 0,
@@ -164,16 +185,36 @@ static void add_work(struct linker *linker, const struct imported_work *work)
 static void add_call(struct imported *imported, const struct imported_call *call)
 {
     struct profile_site identity = {.process = imported->process, .kind = SITE_CALL, .call = call->name};
-    for (size_t i = 0; i < COUNT_OF(notable_calls); i++) {
-        if (strstr(call->name, notable_calls[i].word)) {
-            identity.flags = notable_calls[i].flags | (call->work_flags & (SITE_PAGEABLE | SITE_PINNED));
-            imported_scopes_describe(imported, call, &identity);
-            imported_add_host_time(imported, &identity, &call->span, call->correlation);
-            return;
-        }
+    if (!has_time(&call->span)) {
+        profile_add_site(imported->profile, &identity)->totals.launched++;
+        return;
     }
-    totals_add_time(&profile_add_site(imported->profile, &identity)->totals,
-                    (uint64_t)(call->span.end - call->span.start));
+    uint64_t ns = (uint64_t)(call->span.end - call->span.start);
+    size_t row = 0;
+    while (row < COUNT_OF(notable_calls) && !strstr(call->name, notable_calls[row].word))
+        row++;
+    if (row < COUNT_OF(notable_calls))
+        identity.flags = notable_calls[row].flags | (call->work_flags & (SITE_PAGEABLE | SITE_PINNED));
+    if (row < COUNT_OF(notable_calls) || ns > SLOW_CALL_NS) {
+        imported_scopes_describe(imported, call, &identity);
+        imported_add_host_time(imported, &identity, &call->span, call->correlation);
+    } else {
+        totals_add_time(&profile_add_site(imported->profile, &identity)->totals, ns);
+    }
+}
+
+/* Of the timeline's entries from `first` on, which are this file's. */
+static void add_window(struct profile_process *process, size_t first)
+{
+    struct profile_window window = {UINT64_MAX, 0};
+    for (size_t i = first; i < process->timeline.count; i++) {
+        window.start = amounts_least(window.start, process->timeline.items[i].start);
+        window.end = amounts_most(window.end, process->timeline.items[i].end);
+    }
+    if (!window.end)
+        return;
+    process->recorded_ns += window.end - window.start;
+    VECTOR_PUSH(process->windows, window);
 }
 
 static int compare_work(const void *left, const void *right)
@@ -191,13 +232,16 @@ void imported_finish(struct imported *imported)
         .imported = imported,
         .operator_started = memory_zeroed(imported->scopes[SCOPE_OPERATOR].count + 1, sizeof(bool)),
     };
+    size_t first_entry = imported->process->timeline.count;
     imported_scopes_resolve(imported);
     index_calls(&linker);
     VECTOR_SORT(imported->work, compare_work);
+    imported_faults_find(imported, &linker.calls);
     for (size_t i = 0; i < imported->work.count; i++)
         add_work(&linker, &imported->work.items[i]);
     for (size_t i = 0; i < imported->calls.count; i++)
         add_call(imported, &imported->calls.items[i]);
+    add_window(imported->process, first_entry);
     map_free(&linker.calls);
     map_free(&linker.graphs);
     free(linker.operator_started);
@@ -209,6 +253,7 @@ void imported_free(struct imported *imported)
         free(imported->scopes[kind].items);
     free(imported->calls.items);
     free(imported->work.items);
+    free(imported->autograd_threads.items);
     arena_free(&imported->arena);
     map_free(&imported->interned);
 }

@@ -84,6 +84,8 @@ struct imported {
     VECTOR(struct imported_scope) scopes[SCOPE_KINDS];
     VECTOR(struct imported_call) calls;
     VECTOR(struct imported_work) work;
+    VECTOR(uint32_t) autograd_threads; /* those that the file names so */
+    size_t own_ranges;                 /* later ones are copies, which autograd's threads have from their caller */
     int64_t earliest;
     struct arena arena;
     struct map interned;
@@ -97,6 +99,9 @@ void imported_add_scope(struct imported *imported, enum scope_kind kind, struct 
                         struct imported_label label);
 void imported_add_call(struct imported *imported, struct imported_span span, const char *name, uint32_t correlation);
 void imported_add_work(struct imported *imported, struct imported_work work, const struct imported_shape *shape);
+
+/* Takes note of what a thread's name says. */
+void imported_name_thread(struct imported *imported, uint32_t thread, const char *name);
 
 void imported_finish(struct imported *imported);
 void imported_free(struct imported *imported);

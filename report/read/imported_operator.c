@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "report/base/files.h"
 #include "report/read/pull.h"
 
 static const struct {
@@ -208,12 +209,10 @@ static struct profile_value argument_of(struct arena *arena, const struct items 
     return (struct profile_value){.kind = VALUE_NONE};
 }
 
-const struct profile_operator *imported_operator(struct profile *profile, const char *name, const char *detail)
+static const struct profile_operator *add_operator(struct profile *profile, const char *name,
+                                                   const struct pull_text members[DETAIL_COUNT])
 {
     struct arena arena = {0};
-    struct pull_text members[DETAIL_COUNT];
-    split_detail(detail, members);
-
     struct items lists[DETAIL_CONCRETE + 1];
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         lists[i] = items_of(&arena, members[i]);
@@ -234,6 +233,35 @@ const struct profile_operator *imported_operator(struct profile *profile, const 
             notes[op.note_count++] = (struct profile_note){details[i].note, text_of(&arena, members[i])};
 
     const struct profile_operator *added = profile_add_operator(profile, &op);
+    arena_free(&arena);
+    return added;
+}
+
+const struct profile_operator *imported_operator(struct profile *profile, const char *name, const char *detail)
+{
+    struct pull_text members[DETAIL_COUNT];
+    split_detail(detail, members);
+    return add_operator(profile, name, members);
+}
+
+const struct profile_operator *imported_collective(struct profile *profile, const char *record, const char *name,
+                                                   const char *detail)
+{
+    struct arena arena = {0};
+    struct pull_text members[DETAIL_COUNT];
+    split_detail(record, members);
+    const char *recorded_name = text_of(&arena, members[DETAIL_COLLECTIVE]);
+    if (*recorded_name) {
+        name = recorded_name;
+    } else {
+        /* An operator that works in place ends in an underscore. */
+        size_t length = strlen(name) - files_has_suffix(name, "_");
+        name = arena_format(&arena, "%.*s", (int)length, name);
+        const char *quoted = arena_format(&arena, "\"%s\"", name);
+        split_detail(detail, members);
+        members[DETAIL_COLLECTIVE] = (struct pull_text){.at = quoted, .size = strlen(quoted)};
+    }
+    const struct profile_operator *added = add_operator(profile, name, members);
     arena_free(&arena);
     return added;
 }

@@ -34,6 +34,15 @@ enum imported_detail {
 
 /* `detail` may be NULL. */
 const struct profile_operator *imported_operator(struct profile *profile, const char *name, const char *detail);
+
+#define IMPORTED_COLLECTIVE_RECORD "record_param_comms"
+#define IMPORTED_NCCL_PREFIX "nccl:"
+#define IMPORTED_C10D_PREFIX "c10d::"
+
+/* The collective that `record` describes, if that detail names one; else one of that name, with `detail`. Either way it
+ * has the note "Collective name". */
+const struct profile_operator *imported_collective(struct profile *profile, const char *record, const char *name,
+                                                   const char *detail);
 /* Frames joined by ";", innermost first, for the caller to free; or NULL. */
 char *imported_operator_call_stack(const char *detail);
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "report/base/buffer.h"
+#include "report/read/imported_autograd.h"
 #include "report/read/imported_operator.h"
 
 #define MAX_OPEN 256          /* a deeper scope takes the place of the deepest */
@@ -110,7 +111,7 @@ static void open_scope(struct sweep *sweep, const struct imported_scope *scope)
     sweep->open[index].scope = scope;
     sweep->open[index].parent = parent;
     sweep->open[index].path = NULL;
-    if (sweep->kind == SCOPE_RANGE) {
+    if (sweep->kind == SCOPE_RANGE && scope->span.order < sweep->imported->own_ranges) {
         struct profile_site identity = {.process = sweep->imported->process,
                                         .kind = SITE_RANGE,
                                         .range = range_of(sweep->imported->profile, path_of(sweep, index))};
@@ -125,7 +126,6 @@ static bool starts_by(const struct imported_span *span, const struct imported_sp
 
 static void resolve_kind(struct imported *imported, enum scope_kind kind)
 {
-    VECTOR_SORT(imported->scopes[kind], compare_spans);
     const struct imported_scope *scopes = imported->scopes[kind].items;
     size_t next = 0, count = imported->scopes[kind].count;
     struct sweep sweep = {.imported = imported, .kind = kind};
@@ -147,8 +147,17 @@ static void resolve_kind(struct imported *imported, enum scope_kind kind)
 void imported_scopes_resolve(struct imported *imported)
 {
     VECTOR_SORT(imported->calls, compare_spans);
-    for (int kind = 0; kind < SCOPE_KINDS; kind++)
+    size_t sorted[SCOPE_KINDS];
+    for (int kind = 0; kind < SCOPE_KINDS; kind++) {
+        VECTOR_SORT(imported->scopes[kind], compare_spans);
+        sorted[kind] = imported->scopes[kind].count;
+    }
+    imported_autograd_lend_scopes(imported);
+    for (int kind = 0; kind < SCOPE_KINDS; kind++) {
+        if (imported->scopes[kind].count > sorted[kind])
+            VECTOR_SORT(imported->scopes[kind], compare_spans);
         resolve_kind(imported, kind);
+    }
 }
 
 static const struct profile_chain *chain_of(struct profile *profile, struct imported_path *path)
@@ -200,18 +209,48 @@ static const struct profile_stack *stack_of_operator(struct profile *profile, co
     return profile_add_stack(profile, frames, count);
 }
 
+static bool is_named(const struct imported_path *path, const char *prefix)
+{
+    return path && !strncmp(path->label->name, prefix, strlen(prefix));
+}
+
+/* PyTorch nests c10d::allreduce_, record_param_comms and nccl:all_reduce. Newer versions put all that is known of a
+ * collective into the second, and older ones only its sizes into the third. The two are one operator here. */
+static struct imported_path *describe_collective(struct profile *profile, struct imported_path *path)
+{
+    struct imported_path *record = is_named(path, IMPORTED_COLLECTIVE_RECORD) ? path : path->parent;
+    if (!is_named(record, IMPORTED_COLLECTIVE_RECORD))
+        record = path;
+    const char *name = path->label->name;
+    if (is_named(path, IMPORTED_NCCL_PREFIX))
+        name += strlen(IMPORTED_NCCL_PREFIX);
+    else if (is_named(path->parent, IMPORTED_C10D_PREFIX))
+        name = path->parent->label->name + strlen(IMPORTED_C10D_PREFIX);
+    if (!path->op)
+        path->op = imported_collective(profile, record->label->detail, name, path->label->detail);
+    return record;
+}
+
+/* Gives the outermost scope that is part of the operator. */
+static struct imported_path *describe_operator(struct profile *profile, struct imported_path *path)
+{
+    if (!path->op)
+        path->stack = stack_of_operator(profile, path);
+    if (is_named(path, IMPORTED_COLLECTIVE_RECORD) || is_named(path, IMPORTED_NCCL_PREFIX))
+        return describe_collective(profile, path);
+    if (!path->op)
+        path->op = imported_operator(profile, path->label->name, path->label->detail);
+    return path;
+}
+
 void imported_scopes_describe(struct imported *imported, const struct imported_call *call, struct profile_site *site)
 {
     struct profile *profile = imported->profile;
     struct imported_path *op = call->paths[SCOPE_OPERATOR], *frame = call->paths[SCOPE_FRAME];
     site->range = range_of(profile, call->paths[SCOPE_RANGE]);
     if (op) {
-        if (!op->op) {
-            op->op = imported_operator(profile, op->label->name, op->label->detail);
-            op->stack = stack_of_operator(profile, op);
-        }
+        site->within = chain_of(profile, describe_operator(profile, op)->parent);
         site->op = op->op;
-        site->within = chain_of(profile, op->parent);
         site->python_stack = op->stack;
     }
     if (frame) {

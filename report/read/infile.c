@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
 
 #include "report/base/files.h"
 #include "report/base/progress.h"
@@ -15,8 +17,18 @@
 #define REPLACEMENT_CHARACTER "\xef\xbf\xbd"
 #define LONGEST_CHARACTER 4
 
+#define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+
+struct zstd {
+    ZSTD_DStream *stream; /* NULL unless the file is of that kind */
+    ZSTD_inBuffer in;
+    bool in_frame;
+    char bytes[64 << 10];
+};
+
 struct infile {
-    gzFile file;
+    gzFile file; /* zlib hands on as it is what is not gzip */
+    struct zstd zstd;
     char name[NAME_MAX + 1];
     uint64_t done;
     iconv_t from_utf16; /* NULL for UTF-8 */
@@ -26,18 +38,11 @@ struct infile {
     unsigned char ahead[4096];
 };
 
-static size_t read_file(struct infile *input, void *out, size_t room)
+static size_t read_gzip(struct infile *input, void *out, size_t room)
 {
-    if (input->fault)
-        return 0;
     int size = gzread(input->file, out, room < INT_MAX ? (unsigned)room : INT_MAX);
-    if (size > 0) {
-        uint64_t before = input->done;
-        input->done += (uint64_t)size;
-        if (input->done / PROGRESS_STEP != before / PROGRESS_STEP)
-            progress_show("khook: %s read of %s", units_bytes(input->done).text, input->name);
+    if (size > 0)
         return (size_t)size;
-    }
     int code;
     gzerror(input->file, &code);
     if (code == Z_ERRNO)
@@ -47,6 +52,39 @@ static size_t read_file(struct infile *input, void *out, size_t room)
     else if (code != Z_OK)
         input->fault = "the gzip data is damaged";
     return 0;
+}
+
+static size_t read_zstd(struct infile *input, void *out, size_t room)
+{
+    struct zstd *zstd = &input->zstd;
+    ZSTD_outBuffer to = {out, room, 0};
+    while (to.pos < to.size && !input->fault) {
+        if (zstd->in.pos == zstd->in.size)
+            zstd->in = (ZSTD_inBuffer){zstd->bytes, read_gzip(input, zstd->bytes, sizeof zstd->bytes), 0};
+        if (!zstd->in.size && !zstd->in_frame)
+            break;
+        size_t before = to.pos, wanted = ZSTD_decompressStream(zstd->stream, &to, &zstd->in);
+        zstd->in_frame = wanted != 0;
+        if (ZSTD_getErrorCode(wanted) == ZSTD_error_frameParameter_windowTooLarge)
+            input->fault = "the zstd data needs a window of over 128 MiB; unpack it with `zstd -d --long=31`";
+        else if (ZSTD_isError(wanted))
+            input->fault = "the zstd data is damaged";
+        else if (!zstd->in.size && zstd->in_frame && to.pos == before && !input->fault)
+            input->fault = "the zstd data is cut short";
+    }
+    return to.pos;
+}
+
+static size_t read_file(struct infile *input, void *out, size_t room)
+{
+    if (input->fault)
+        return 0;
+    size_t size = input->zstd.stream ? read_zstd(input, out, room) : read_gzip(input, out, room);
+    uint64_t before = input->done;
+    input->done += size;
+    if (input->done / PROGRESS_STEP != before / PROGRESS_STEP)
+        progress_show("khook: %s read of %s", units_bytes(input->done).text, input->name);
+    return size;
 }
 
 static void read_ahead(struct infile *input)
@@ -60,6 +98,18 @@ static void read_ahead(struct infile *input)
 bool infile_starts_with(const struct infile *input, const char *bytes, size_t size)
 {
     return input->end - input->start >= size && !memcmp(input->ahead + input->start, bytes, size);
+}
+
+/* What was read ahead is the start of the compressed data. */
+static void begin_zstd(struct infile *input)
+{
+    struct zstd *zstd = &input->zstd;
+    zstd->in = (ZSTD_inBuffer){memcpy(zstd->bytes, input->ahead, input->end), input->end, 0};
+    zstd->stream = ZSTD_createDStream();
+    if (!zstd->stream)
+        input->fault = strerror(ENOMEM);
+    input->end = 0;
+    read_ahead(input);
 }
 
 static void convert_from(struct infile *input, const char *encoding)
@@ -100,6 +150,8 @@ struct infile *infile_open(const char *path)
     snprintf(input->name, sizeof input->name, "%s", files_base_name(path));
     gzbuffer(input->file, 64 << 10);
     read_ahead(input);
+    if (infile_starts_with(input, ZSTD_MAGIC, strlen(ZSTD_MAGIC)))
+        begin_zstd(input);
     detect_encoding(input);
     return input;
 }
@@ -141,7 +193,7 @@ size_t infile_read(struct infile *input, char *out, size_t room)
 
 bool infile_is_plain(const struct infile *input)
 {
-    return gzdirect(input->file);
+    return gzdirect(input->file) && !input->zstd.stream;
 }
 
 const char *infile_fault(const struct infile *input)
@@ -152,9 +204,11 @@ const char *infile_fault(const struct infile *input)
 void infile_close(struct infile *input)
 {
     progress_clear();
-    if (input && input->from_utf16)
+    if (!input)
+        return;
+    if (input->from_utf16)
         iconv_close(input->from_utf16);
-    if (input)
-        gzclose(input->file);
+    ZSTD_freeDStream(input->zstd.stream);
+    gzclose(input->file);
     free(input);
 }

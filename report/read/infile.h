@@ -1,5 +1,5 @@
-/* A file's bytes, however it was saved: gzip is undone, a byte order mark is dropped, and UTF-16 becomes UTF-8.
- * A pipe works too. One thread per input. */
+/* A file's bytes, however it was saved: gzip and zstd are undone, a byte order mark is dropped, and UTF-16 becomes
+ * UTF-8. A pipe works too. One thread per input. */
 #ifndef KHOOK_REPORT_READ_INFILE_H
 #define KHOOK_REPORT_READ_INFILE_H
 

@@ -6,8 +6,12 @@
 #include "common/job.h"
 #include "report/base/environment.h"
 #include "report/read/import.h"
+#include "report/read/imported_identity.h"
 #include "report/read/recording.h"
 #include "report/read/records.h"
+
+/* TensorBoard's and the trainers' layouts have a folder for a run, a step or a host between the top and the traces. */
+#define TRACE_FOLDER_DEPTH 3
 
 static bool is_recording_name(const char *path)
 {
@@ -16,7 +20,8 @@ static bool is_recording_name(const char *path)
 
 static bool is_import_name(const char *path)
 {
-    static const char *const suffixes[] = {".json", ".json.gz", ".sqlite", ".sqlite.gz", ".sqlite3"};
+    static const char *const suffixes[] = {".json",      ".json.gz",    ".json.zst", ".sqlite",
+                                           ".sqlite.gz", ".sqlite.zst", ".sqlite3"};
     const char *name = files_base_name(path);
     for (size_t i = 0; i < COUNT_OF(suffixes); i++)
         if (files_has_suffix(name, suffixes[i]))
@@ -36,6 +41,17 @@ static size_t add_files(const char *folder, bool (*wanted)(const char *path), pa
             VECTOR_PUSH(*paths, memory_string(entries.items[i]));
     files_free_list(&entries);
     return paths->count - before;
+}
+
+static void add_traces_below(const char *folder, int depth, path_list *paths)
+{
+    path_list entries = {0};
+    struct error ignored;
+    files_list(folder, &entries, &ignored);
+    for (size_t i = 0; i < entries.count; i++)
+        if (files_is_folder(entries.items[i]) && !add_files(entries.items[i], is_import_name, paths) && depth > 1)
+            add_traces_below(entries.items[i], depth - 1, paths);
+    files_free_list(&entries);
 }
 
 void input_list_recordings(const char *folder, path_list *paths)
@@ -206,6 +222,8 @@ static bool read_folder(struct gathering *gathering, const char *folder, bool al
         input_list_recordings(run = resolved(run), &files);
         warn_of_unprofiled(gathering->profile, run);
     }
+    if (!files.count)
+        add_traces_below(folder, TRACE_FOLDER_DEPTH, &files);
     size_t before = gathering->skipped;
     bool good = files.count ||
                 error_set(error, "%s holds no recording and no trace; record with 'khook run -- PROGRAM'", folder);
@@ -264,5 +282,6 @@ struct profile *input_read(const char *const *paths, size_t count, const struct 
                          options->since ? options->since : "", options->since && options->until ? " " : "",
                          options->until ? "--until " : "", options->until ? options->until : "");
     profile_finish(profile);
+    imported_warn_of_strangers(profile);
     return profile;
 }

@@ -4,6 +4,7 @@
 
 #include "report/base/files.h"
 #include "report/base/units.h"
+#include "report/read/imported_identity.h"
 #include "report/read/kineto_event.h"
 #include "report/read/pull_stream.h"
 
@@ -14,7 +15,7 @@ struct reader {
     struct kineto_events events;
     struct profile_device *devices; /* IMPORTED_MAX_DEVICES of them, as the trace describes them */
     const char *host;
-    int64_t rank;
+    int64_t rank, base;
     VECTOR(struct profile_note) facts;
     bool has_events, name_too_long;
     uint64_t damaged;       /* places where the events were not valid JSON */
@@ -96,7 +97,7 @@ static void read_member(struct reader *reader, struct pull_text key, struct pull
         read_distributed(reader, &json);
     } else if (PULL_IS(key, "baseTimeNanoseconds")) {
         int64_t base = take_count(&json, 0);
-        reader->events.imported.base = base < 2 * IMPORTED_MAX_INSTANT ? base : 0;
+        reader->base = base < 2 * IMPORTED_MAX_INSTANT ? base : 0;
     } else if (PULL_IS(key, "host_name")) {
         reader->host = take_string(reader->profile, &json);
     } else if (PULL_IS(key, "cuda_driver_version")) {
@@ -190,6 +191,22 @@ static bool has_more_text(struct pull_stream *stream)
     return type != PULL_NOTHING;
 }
 
+static bool explain_lack_of_work(const struct reader *reader, struct error *error)
+{
+    const struct kineto_events *events = &reader->events;
+    const char *path = reader->path;
+    if (!reader->has_events)
+        return error_set(error, "%s is not a PyTorch trace: it is JSON without \"traceEvents\"", path);
+    if (events->any_counters)
+        return error_set(error,
+                         "%s has its kernels as cuda_profiler_range events, which hold counters and no true times: "
+                         "record it without profiler_metrics",
+                         path);
+    if (events->any_other && !events->any_known)
+        return error_set(error, "%s is not a PyTorch trace: its events have none of torch.profiler's categories", path);
+    return error_set(error, "%s has no GPU events: record it with ProfilerActivity.CUDA among the activities", path);
+}
+
 static bool check_outcome(struct reader *reader, enum pull_type type, struct error *error)
 {
     struct pull_stream *stream = &reader->stream;
@@ -203,16 +220,15 @@ static bool check_outcome(struct reader *reader, enum pull_type type, struct err
         return error_set(error, "%s is not a khook recording, a PyTorch profiler trace or an nsys SQLite export", path);
     if (reader->name_too_long)
         return error_set(error, "%s has a name longer than the limit of %d MiB", path, KINETO_MAX_NAME_MIB);
+    if (status == PULL_TOO_LONG && !reader->has_events)
+        return error_set(error, "%s is not a PyTorch trace: it %s, and no \"traceEvents\" before that", path, fault);
     if (status == PULL_TOO_DEEP || status == PULL_TOO_LONG)
         return error_set(error, "%s %s", path, fault);
-    if (!reader->events.imported.work.count) {
+    if (!reader->events.work) {
         if (status != PULL_OK || reader->damaged)
             return error_set(error, "%s %s, and has no whole GPU events", path,
                              reader->damaged ? reader->first_damage : fault);
-        if (!reader->has_events)
-            return error_set(error, "%s is JSON but not a PyTorch profiler trace: it has no \"traceEvents\"", path);
-        return error_set(error, "%s has no GPU events: record it with ProfilerActivity.CUDA among the activities",
-                         path);
+        return explain_lack_of_work(reader, error);
     }
 
     struct profile *profile = reader->profile;
@@ -232,44 +248,88 @@ static bool check_outcome(struct reader *reader, enum pull_type type, struct err
     return true;
 }
 
-static void add_process(struct reader *reader)
+/* ROCm numbers a GPU in its events otherwise than in the list, so where all are alike, any entry will do. */
+static struct profile_device describe_device(const struct reader *reader, uint32_t ordinal)
+{
+    struct profile_device device = reader->devices[ordinal];
+    for (size_t i = 0; i < IMPORTED_MAX_DEVICES && !reader->devices[ordinal].name; i++) {
+        const struct profile_device *other = &reader->devices[i];
+        if (other->name && device.name && other->name != device.name) {
+            device = reader->devices[ordinal];
+            break;
+        }
+        if (other->name)
+            device = *other;
+    }
+    device.ordinal = ordinal;
+    return device;
+}
+
+static void add_process(struct reader *reader, struct kineto_part *part, bool merged)
 {
     struct profile *profile = reader->profile;
-    struct imported *imported = &reader->events.imported;
-    struct profile_process *process = imported->process = profile_add_process(profile, ORIGIN_PYTORCH, reader->path);
-    process->title = profile_string(profile, files_base_name(reader->path));
-    process->pid = reader->events.pid;
-    process->rank = reader->rank;
-    process->timer = TIMER_CUPTI;
+    struct imported *imported = &part->imported;
+    /* The heading of a merged file is that of one of its traces. */
+    struct imported_identity identity = {.origin = ORIGIN_PYTORCH,
+                                         .path = profile_string(profile, reader->path),
+                                         .host = merged ? NULL : reader->host,
+                                         .title = profile_string(profile, files_base_name(reader->path)),
+                                         .pid = part->pid,
+                                         .rank = merged ? part->rank : reader->rank,
+                                         .merged = merged};
+    imported->base = reader->base;
+    if (!imported_identify(imported, &identity))
+        return;
+    struct profile_process *process = imported->process;
     for (size_t i = 0; i < reader->facts.count; i++)
         profile_set_fact(profile, process, reader->facts.items[i].name, reader->facts.items[i].value);
 
     /* A trace has no UUIDs, and launchers often show each rank its own GPU as device 0. So a rank's devices are added
      * while its host is unknown, which keeps them apart from those of the other ranks. */
-    process->host = reader->rank < 0 ? reader->host : NULL;
+    process->host = identity.rank < 0 ? identity.host : NULL;
     for (uint32_t ordinal = 0; ordinal < IMPORTED_MAX_DEVICES; ordinal++) {
         if (!imported->device_used[ordinal])
             continue;
-        reader->devices[ordinal].ordinal = ordinal;
-        imported->devices[ordinal] = profile_add_device(profile, process, &reader->devices[ordinal])->device;
+        struct profile_device device = describe_device(reader, ordinal);
+        imported->devices[ordinal] = profile_add_device(profile, process, &device)->device;
+        if (device.name && strstr(device.name, "AMD"))
+            profile_warn(profile, "the GPU is AMD's: khook knows few of ROCm's kernel names, so check the buckets");
     }
-    process->host = reader->host;
+    process->host = identity.host;
     imported_finish(imported);
+}
+
+static void add_processes(struct reader *reader)
+{
+    struct kineto_parts *parts = &reader->events.parts;
+    size_t count = 0;
+    kineto_parts_join(parts);
+    for (size_t i = 0; i < parts->hosts.count; i++)
+        count += parts->hosts.items[i]->imported.work.count > 0;
+    for (size_t i = 0; i < parts->hosts.count; i++)
+        if (parts->hosts.items[i]->imported.work.count)
+            add_process(reader, parts->hosts.items[i], count > 1);
+    if (parts->guessed)
+        profile_warn(reader->profile,
+                     "%s holds several processes, and does not show which used which GPU. They are paired in the "
+                     "file's order, so kernels may have another process's operators; the traces that it was merged "
+                     "from would tell",
+                     files_base_name(reader->path));
 }
 
 bool kineto_read(struct profile *profile, const char *path, struct infile *input, size_t window, struct error *error)
 {
     struct reader reader = {.profile = profile,
                             .path = path,
-                            .events = {.imported.profile = profile, .pid = -1},
+                            .events.parts.profile = profile,
                             .devices = memory_zeroed(IMPORTED_MAX_DEVICES, sizeof *reader.devices),
                             .rank = -1};
     pull_stream_open(&reader.stream, input, window);
     bool usable = check_outcome(&reader, read_document(&reader), error);
     pull_stream_close(&reader.stream);
     if (usable)
-        add_process(&reader);
-    imported_free(&reader.events.imported);
+        add_processes(&reader);
+    kineto_parts_free(&reader.events.parts);
     buffer_free(&reader.events.scratch);
     free(reader.devices);
     free(reader.facts.items);

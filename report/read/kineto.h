@@ -1,4 +1,4 @@
-/* Reads a PyTorch profiler trace (Kineto's Chrome trace, from 2021 on) in one pass, as one process. One thread. */
+/* Reads a PyTorch profiler trace (Kineto's Chrome trace, from 2021 on) in one pass. One thread. */
 #ifndef KHOOK_REPORT_READ_KINETO_H
 #define KHOOK_REPORT_READ_KINETO_H
 

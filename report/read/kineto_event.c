@@ -26,6 +26,7 @@ static const struct key argument_keys[] = {
     KEY("Input dims", DETAIL_DIMS) KEY("correlation", FIELD_CORRELATION) KEY("device", FIELD_DEVICE)
     KEY("stream", FIELD_STREAM) KEY("grid", FIELD_GRID) KEY("block", FIELD_BLOCK) KEY("bytes", FIELD_BYTES)
     KEY("registers per thread", FIELD_REGISTERS) KEY("shared memory", FIELD_SHARED) KEY("graph id", FIELD_GRAPH)
+    KEY("name", FIELD_GIVEN_NAME)
     /* clang-format on */
 };
 
@@ -89,7 +90,7 @@ static struct pull_text plain_text_of(struct kineto_events *events, const struct
 static const char *string_of(struct kineto_events *events, const struct kineto_event *event, int field)
 {
     struct pull_text text = plain_text_of(events, event, field);
-    return imported_string(&events->imported, text.at, text.size);
+    return imported_string(events->imported, text.at, text.size);
 }
 
 static int64_t integer_of(const struct kineto_event *event, int field, int64_t otherwise)
@@ -154,26 +155,34 @@ static void describe_copy(const char *name, struct imported_shape *shape)
         shape->flags = SITE_PAGEABLE;
 }
 
-enum category { OTHER, OPERATOR, RANGE, FRAME, CALL, KERNEL, COPY, MEMSET };
+enum category { OTHER, SPAN, COUNTERS, OPERATOR, RANGE, FRAME, CALL, KERNEL, COPY, MEMSET };
+
+static struct kineto_part *choose_part(struct kineto_events *events, const struct kineto_event *event, bool on_gpu)
+{
+    struct kineto_part *part = kineto_parts_find(&events->parts, plain_text_of(events, event, FIELD_PID), on_gpu);
+    events->imported = &part->imported;
+    return part;
+}
 
 static const struct profile_kernel *kernel_of(struct kineto_events *events, const struct kineto_event *event)
 {
     struct pull_text name = plain_text_of(events, event, FIELD_NAME);
     uint64_t hash = hash_bytes(UINT32_MAX, name.at, name.size);
-    const struct profile_kernel *kernel = map_get(&events->imported.interned, hash);
+    const struct profile_kernel *kernel = map_get(&events->imported->interned, hash);
     if (!kernel) {
-        struct profile *profile = events->imported.profile;
+        struct profile *profile = events->imported->profile;
         kernel = profile_add_kernel(profile, profile_string_bytes(profile, name.at, name.size), NULL);
-        map_put(&events->imported.interned, hash, kernel);
+        map_put(&events->imported->interned, hash, kernel);
     }
     return kernel;
 }
 
 static void add_work(struct kineto_events *events, const struct kineto_event *event, enum category category)
 {
+    const struct kineto_part *gpu = choose_part(events, event, true);
     int64_t device = integer_of(event, FIELD_DEVICE, -1);
     if (device < 0)
-        device = integer_of(event, FIELD_PID, 0);
+        device = gpu->pid < 0 ? 0 : gpu->pid;
     if (device < 0 || device >= IMPORTED_MAX_DEVICES) {
         events->unusable++;
         return;
@@ -204,7 +213,8 @@ static void add_work(struct kineto_events *events, const struct kineto_event *ev
         work.start = 0;
         work.duration = -1;
     }
-    imported_add_work(&events->imported, work, &shape);
+    imported_add_work(events->imported, work, &shape);
+    events->work++;
 }
 
 static const char *detail_of(struct kineto_events *events, const struct kineto_event *event)
@@ -216,7 +226,7 @@ static const char *detail_of(struct kineto_events *events, const struct kineto_e
         struct pull_text value = event->fields[__builtin_ctzll(left)];
         hash = hash_bytes(hash_word(hash, left), value.at, value.size);
     }
-    const char *known = map_get(&events->imported.interned, hash);
+    const char *known = map_get(&events->imported->interned, hash);
     if (known)
         return known;
     struct buffer *text = &events->scratch;
@@ -227,7 +237,7 @@ static const char *detail_of(struct kineto_events *events, const struct kineto_e
         buffer_add_bytes(text, event->fields[field].at, event->fields[field].size);
     }
     buffer_add_char(text, '}');
-    return imported_intern(&events->imported, hash, text->data, text->length);
+    return imported_intern(events->imported, hash, text->data, text->length);
 }
 
 /* Before 2023 these annotations had the operators' category. */
@@ -249,17 +259,29 @@ static void add_host_event(struct kineto_events *events, const struct kineto_eve
         return;
     }
     struct imported_span span = {.start = start, .end = start + duration, .thread = identifier_of(event, FIELD_TID)};
+    choose_part(events, event, false);
     struct imported_label label = {.name = string_of(events, event, FIELD_NAME)};
     if (category == CALL) {
-        if (events->pid < 0)
-            events->pid = integer_of(event, FIELD_PID, -1);
-        imported_add_call(&events->imported, span, label.name, (uint32_t)integer_of(event, FIELD_CORRELATION, 0));
+        imported_add_call(events->imported, span, label.name, (uint32_t)integer_of(event, FIELD_CORRELATION, 0));
     } else if (category == OPERATOR && !is_old_annotation(label.name)) {
         label.detail = detail_of(events, event);
-        imported_add_scope(&events->imported, SCOPE_OPERATOR, span, label);
+        imported_add_scope(events->imported, SCOPE_OPERATOR, span, label);
     } else {
-        imported_add_scope(&events->imported, category == FRAME ? SCOPE_FRAME : SCOPE_RANGE, span, label);
+        imported_add_scope(events->imported, category == FRAME ? SCOPE_FRAME : SCOPE_RANGE, span, label);
     }
+    /* This annotation is also an operator, since in older traces nothing else has a collective's sizes. */
+    if (category == RANGE && starts_with(label.name, IMPORTED_NCCL_PREFIX)) {
+        label.detail = detail_of(events, event);
+        imported_add_scope(events->imported, SCOPE_OPERATOR, span, label);
+    }
+}
+
+static void add_metadata(struct kineto_events *events, const struct kineto_event *event)
+{
+    if (!PULL_IS(text_of(event, FIELD_NAME), "thread_name"))
+        return;
+    choose_part(events, event, false);
+    imported_name_thread(events->imported, identifier_of(event, FIELD_TID), string_of(events, event, FIELD_GIVEN_NAME));
 }
 
 static enum category category_of(struct pull_text name)
@@ -269,6 +291,7 @@ static enum category category_of(struct pull_text name)
         KEY("python_function", FRAME) KEY("cpu_op", OPERATOR) KEY("cuda_runtime", CALL) KEY("cuda_driver", CALL)
         KEY("kernel", KERNEL) KEY("gpu_memcpy", COPY) KEY("gpu_memset", MEMSET) KEY("user_annotation", RANGE)
         KEY("operator", OPERATOR) KEY("runtime", CALL) KEY("memcpy", COPY) KEY("memset", MEMSET)
+        KEY("trace", SPAN) KEY("cuda_profiler_range", COUNTERS)
         /* clang-format on */
     };
     for (size_t i = 0; i < COUNT_OF(categories); i++)
@@ -282,12 +305,19 @@ bool kineto_event_add(struct kineto_events *events, const struct kineto_event *e
     struct pull_text phase = plain_text_of(events, event, FIELD_PHASE), name = text_of(event, FIELD_NAME);
     if (name.size > (size_t)KINETO_MAX_NAME_MIB << 20)
         return false;
+    if (PULL_IS(phase, "M")) {
+        add_metadata(events, event);
+        return true;
+    }
     if (!PULL_IS(phase, "X"))
         return true;
     enum category category = category_of(plain_text_of(events, event, FIELD_CATEGORY));
+    events->any_known |= category != OTHER;
+    events->any_other |= category == OTHER;
+    events->any_counters |= category == COUNTERS;
     if (category >= KERNEL)
         add_work(events, event, category);
-    else if (category != OTHER)
+    else if (category >= OPERATOR)
         add_host_event(events, event, category);
     return true;
 }

@@ -5,6 +5,7 @@
 #include "report/base/buffer.h"
 #include "report/read/imported.h"
 #include "report/read/imported_operator.h"
+#include "report/read/kineto_parts.h"
 #include "report/read/pull.h"
 
 #define KINETO_MAX_NAME_MIB 1
@@ -28,6 +29,7 @@ enum kineto_field {
     FIELD_SHARED,
     FIELD_BYTES,
     FIELD_GRAPH,
+    FIELD_GIVEN_NAME,
     FIELD_COUNT
 };
 
@@ -39,9 +41,12 @@ struct kineto_event {
 
 /* What the events add up to. */
 struct kineto_events {
-    struct imported imported;
-    int64_t pid;       /* of the first call; -1 until then */
-    uint64_t unusable; /* host events with no usable time, and work on no known device */
+    struct kineto_parts parts;
+    struct imported *imported; /* of the part that the event in hand belongs to */
+    uint64_t work;             /* kernels, copies and memsets */
+    uint64_t unusable;         /* host events with no usable time, and work on no known device */
+    bool any_known, any_other; /* whether an event had one of PyTorch's categories, or another */
+    bool any_counters;
     struct buffer scratch;
 };
 

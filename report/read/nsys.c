@@ -3,7 +3,7 @@
 #include <ctype.h>
 
 #include "report/base/files.h"
-#include "report/read/imported.h"
+#include "report/read/imported_identity.h"
 #include "report/read/nsys_rows.h"
 
 /* A globalTid is a hardware id, a VM id, 24 bits of pid and 24 bits of tid; a globalPid has 0 for the last. */
@@ -23,7 +23,7 @@ struct reader {
     struct map by_id;   /* processes */
     struct map kernels; /* by their names' addresses */
     struct map domains; /* NVTX domains' names, by process and number */
-    bool whole_graphs;
+    bool whole_graphs, migrations;
 };
 
 static struct process *process_at(struct reader *reader, int column, bool add)
@@ -118,9 +118,9 @@ static void read_kernels(struct reader *reader)
 static void read_copies(struct reader *reader)
 {
     /* By the ids of the export's own tables ENUM_CUDA_MEMCPY_OPER and ENUM_CUDA_MEM_KIND. */
-    static const enum format_copy directions[] = {COPY_UNKNOWN, COPY_HTOD, COPY_DTOH, COPY_HTOD, COPY_DTOH,
-                                                  COPY_DTOD,    COPY_DTOD, COPY_DTOD, COPY_DTOD, COPY_HTOH,
-                                                  COPY_PTOP,    COPY_HTOD, COPY_DTOH, COPY_DTOD};
+    static const enum format_copy directions[] = {
+        COPY_UNKNOWN, COPY_HTOD, COPY_DTOH, COPY_HTOD, COPY_DTOH,           COPY_DTOD,           COPY_DTOD,
+        COPY_DTOD,    COPY_DTOD, COPY_HTOH, COPY_PTOP, COPY_MIGRATION_HTOD, COPY_MIGRATION_DTOH, COPY_MIGRATION_DTOD};
     enum { PAGEABLE, PINNED };
     enum { KIND = WORK_MORE, FROM, TO };
     struct nsys_rows *rows = &reader->rows;
@@ -128,7 +128,9 @@ static void read_copies(struct reader *reader)
         uint64_t kind = (uint64_t)nsys_rows_integer(rows, KIND, 0);
         int64_t from = nsys_rows_integer(rows, FROM, -1), to = nsys_rows_integer(rows, TO, -1);
         struct imported_shape shape = {.kind = SITE_COPY, .copy = directions[kind < COUNT_OF(directions) ? kind : 0]};
-        if (from == PAGEABLE || to == PAGEABLE)
+        if (shape.copy >= COPY_MIGRATION_HTOD)
+            reader->migrations = true;
+        else if (from == PAGEABLE || to == PAGEABLE)
             shape.flags = SITE_PAGEABLE;
         else if (from == PINNED || to == PINNED)
             shape.flags = SITE_PINNED;
@@ -235,6 +237,17 @@ static void read_nvtx(struct reader *reader)
     }
 }
 
+static void read_thread_names(struct reader *reader)
+{
+    enum { THREAD, NAME };
+    NSYS_EACH_ROW(&reader->rows, "ThreadNames", "globalTid nameId") {
+        struct process *process = process_at(reader, THREAD, false);
+        const char *name = nsys_rows_string(&reader->rows, NAME);
+        if (process && name)
+            imported_name_thread(&process->imported, nsys_rows_integer(&reader->rows, THREAD, 0) & ID_MASK, name);
+    }
+}
+
 static void parse_uuid(const char *text, uint8_t uuid[16])
 {
     for (size_t count = 0; text && text[0] && count < 16; text++) {
@@ -288,10 +301,18 @@ static void add_processes(struct reader *reader, const char *path)
     for (size_t i = 0; i < reader->processes.count; i++) {
         struct process *found = reader->processes.items[i];
         struct imported *imported = &found->imported;
-        struct profile_process *process = imported->process = profile_add_process(profile, ORIGIN_NSYS, path);
-        process->title = found->name ? found->name : profile_string(profile, files_base_name(path));
-        process->pid = found->pid;
-        process->timer = TIMER_CUPTI;
+        struct imported_identity identity = {.origin = ORIGIN_NSYS,
+                                             .path = profile_string(profile, path),
+                                             .host = host,
+                                             .title = found->name,
+                                             .pid = found->pid,
+                                             .rank = -1};
+        if (!identity.title)
+            identity.title = profile_string(profile, files_base_name(path));
+        imported->base = base > 0 && base < 2 * IMPORTED_MAX_INSTANT ? base : 0;
+        if (!imported_identify(imported, &identity))
+            continue;
+        struct profile_process *process = imported->process;
         /* The processes of one export share a host even where it does not say which. */
         process->host = host ? host : process->path;
         for (uint32_t ordinal = 0; ordinal < IMPORTED_MAX_DEVICES; ordinal++) {
@@ -301,7 +322,6 @@ static void add_processes(struct reader *reader, const char *path)
             }
         }
         process->host = host;
-        imported->base = base > 0 && base < 2 * IMPORTED_MAX_INSTANT ? base : 0;
         imported_finish(imported);
     }
 }
@@ -320,10 +340,14 @@ static bool read_tables(struct reader *reader, const char *path, struct error *e
         return error_set(error, "%s has no GPU events: record it with `nsys profile --trace=cuda,nvtx`", path);
     read_calls(reader);
     read_nvtx(reader);
+    read_thread_names(reader);
     add_processes(reader, path);
     if (rows->fault)
         profile_warn(reader->profile, "%s is damaged or cut short (%s); only its whole rows are counted",
                      files_base_name(path), rows->fault);
+    if (reader->migrations)
+        profile_warn(reader->profile, "managed memory was migrated. A kernel that waited for its pages has that time "
+                                      "too, so it is twice in the sum of GPU time, though once in busy time");
     if (reader->whole_graphs)
         profile_warn(reader->profile, "nsys timed CUDA graphs as wholes; --cuda-graph-trace=node shows their kernels");
     return true;

@@ -3,6 +3,7 @@
 #include "report/base/buffer.h"
 
 #define MAX_VALUE_BYTES (32 << 20)
+#define NEWEST_TABLE_VERSION 9
 
 static void note_fault(struct nsys_rows *rows)
 {
@@ -49,9 +50,23 @@ bool nsys_rows_has_table(struct nsys_rows *rows, const char *table)
     return has_column(rows, table, NULL);
 }
 
+/* An export may give a table a version, as in NVTX_EVENTS_V2. NULL if there is none of that name. */
+static const char *find_table(struct nsys_rows *rows, const char *table)
+{
+    if (nsys_rows_has_table(rows, table))
+        return table;
+    for (int version = NEWEST_TABLE_VERSION; version > 0; version--) {
+        const char *name = arena_format(&rows->arena, "%s_V%d", table, version);
+        if (nsys_rows_has_table(rows, name))
+            return name;
+    }
+    return NULL;
+}
+
 void nsys_rows_select(struct nsys_rows *rows, const char *table, const char *columns)
 {
-    if (!nsys_rows_has_table(rows, table))
+    table = find_table(rows, table);
+    if (!table)
         return;
     struct buffer query = {0};
     char *names = arena_string(&rows->arena, columns), *state;

@@ -18,10 +18,15 @@ void profile_free(struct profile *profile)
     for (size_t i = 0; i < profile->sites.count; i++)
         totals_free(&profile->sites.items[i]->totals);
     for (size_t i = 0; i < profile->processes.count; i++) {
+        for (size_t d = 0; d < profile->processes.items[i]->devices.count; d++)
+            free(profile->processes.items[i]->devices.items[d]->recorded.windows.items);
+        free(profile->processes.items[i]->windows.items);
         free(profile->processes.items[i]->facts.items);
         free(profile->processes.items[i]->devices.items);
         free(profile->processes.items[i]->timeline.items);
     }
+    for (size_t i = 0; i < profile->devices.count; i++)
+        free(profile->devices.items[i]->recorded.windows.items);
     void *lists[] = {profile->processes.items, profile->devices.items, profile->kernels.items, profile->operators.items,
                      profile->ranges.items,    profile->stacks.items,  profile->graphs.items,  profile->sites.items,
                      profile->warnings.items,  profile->families.items};
@@ -261,7 +266,8 @@ const char *profile_source_name(enum format_source source)
 
 const char *profile_copy_name(enum format_copy copy)
 {
-    static const char *const names[] = {"unknown", "HtoD", "DtoH", "DtoD", "PtoP", "HtoH", "memset"};
+    static const char *const names[] = {"unknown", "HtoD",   "DtoH",           "DtoD",           "PtoP",
+                                        "HtoH",    "memset", "HtoD migration", "DtoH migration", "DtoD migration"};
     return NAME_IN(names, copy);
 }
 

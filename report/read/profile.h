@@ -138,6 +138,20 @@ struct profile_busy {
     uint64_t bins[FORMAT_BUSY_BINS];
 };
 
+/* A stretch of time in which a process was recorded. */
+struct profile_window {
+    uint64_t start, end;
+};
+
+typedef VECTOR(struct profile_window) window_list;
+
+/* The time that shares "of the run" are taken of. Set by profile_finish(). */
+struct profile_recorded {
+    uint64_t ns;
+    uint64_t paused_ns;  /* between the first work and the last, and not recorded */
+    window_list windows; /* in order and apart; none unless all are known */
+};
+
 struct profile_device {
     const char *host, *name;
     uint32_t ordinal; /* the index by which the first process to use it knew it */
@@ -149,6 +163,7 @@ struct profile_device {
     size_t index;
     size_t users; /* the processes that have GPU work on it; a device without any is in no report */
     struct profile_busy busy;
+    struct profile_recorded recorded;
 };
 
 /* A device as one process sees it. */
@@ -157,6 +172,7 @@ struct profile_usage {
     uint32_t ordinal;
     bool used;                /* set by profile_finish() */
     struct profile_busy busy; /* of this process alone; from the timeline unless the reader sets `known` */
+    struct profile_recorded recorded;
 };
 
 struct profile_execution {
@@ -178,7 +194,10 @@ struct profile_process {
     int64_t pid, rank; /* -1 is unknown */
     enum format_timer timer;
     enum profile_ending ended;
-    uint64_t recorded_ns;         /* for how long recording was on; if the reader leaves 0, the span of the timeline */
+    uint64_t recorded_ns;         /* for how long recording was on; in a trace, the spans of its files' timelines */
+    window_list windows;          /* when that was */
+    bool windows_partial;         /* older ones, or all, are not known */
+    uint64_t launches_unanswered; /* in a trace: launch calls whose GPU work the profiler left out */
     struct format_state state;    /* a recording's loss counters; zeros otherwise */
     uint64_t bounds[BOUND_COUNT]; /* how often each of the library's tables was found full */
     VECTOR(struct profile_note) facts;

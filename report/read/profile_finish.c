@@ -2,6 +2,7 @@
 #include "report/read/describe.h"
 #include "report/read/ids.h"
 #include "report/read/pool.h"
+#include "report/read/recorded.h"
 #include "report/read/timeline.h"
 #include "report/read/title_ranks.h"
 
@@ -24,12 +25,6 @@ static void order_process(struct profile_process *process, size_t index)
 {
     process->index = index;
     timeline_sort(process->timeline.items, process->timeline.count);
-    if (process->recorded_ns || process->origin == ORIGIN_RECORDING)
-        return;
-    for (size_t i = 0; i < process->timeline.count; i++) {
-        uint64_t span = process->timeline.items[i].end - process->timeline.items[0].start;
-        process->recorded_ns = span > process->recorded_ns ? span : process->recorded_ns;
-    }
 }
 
 static void find_users(struct profile *profile)
@@ -156,6 +151,7 @@ void profile_finish(struct profile *profile)
         order_process(profile->processes.items[i], i);
     find_users(profile);
     timeline_set_busy(profile);
+    recorded_set(profile);
     merge_graphs(profile);
     assign_all_ids(profile);
 }

@@ -140,6 +140,20 @@ static int64_t number_fact(const struct profile_process *process, const char *na
     return text && *text >= '0' && *text <= '9' ? strtoll(text, NULL, 10) : -1;
 }
 
+/* The parts of the state's windows that come after `since`. */
+static void add_windows(struct profile_process *process, uint64_t since)
+{
+    const struct format_state *state = &process->state;
+    uint32_t kept = (uint32_t)amounts_least(state->openings, FORMAT_WINDOWS), oldest = state->openings - kept;
+    process->windows_partial = !kept || (oldest && state->windows[oldest % FORMAT_WINDOWS].start > since);
+    for (uint32_t i = 0; i < kept; i++) {
+        struct format_window stored = state->windows[(oldest + i) % FORMAT_WINDOWS];
+        if ((stored.start | stored.ns) < READER_SANE_LIMIT && stored.start + stored.ns > since)
+            VECTOR_PUSH(process->windows,
+                        (struct profile_window){amounts_most(stored.start, since), stored.start + stored.ns});
+    }
+}
+
 static void describe_own_process(struct reader *reader, const struct window *window)
 {
     struct profile *profile = reader->profile;
@@ -170,6 +184,7 @@ static void describe_own_process(struct reader *reader, const struct window *win
             amounts_less(state->timeline_total, window->start->state.timeline_total + window->start_late.executions);
     }
     process->recorded_ns = state->recorded_ns;
+    add_windows(process, window->start ? window->start->state.time : 0);
 }
 
 static void add_notices(struct reader *reader)

@@ -6,6 +6,7 @@
 
 #include "report/analyze/family_curve.h"
 #include "report/analyze/lookup.h"
+#include "report/base/pattern.h"
 #include "report/read/describe.h"
 #include "report/repro/support.h"
 
@@ -268,11 +269,8 @@ bool plan_add_id(struct plan *plan, const char *id, bool all_shapes, struct erro
 
 static bool compile(regex_t *pattern, const char *filter, struct error *error)
 {
-    char why[200];
-    int code = regcomp(pattern, filter ? filter : "^", REG_EXTENDED | REG_ICASE | REG_NOSUB);
-    if (code)
-        regerror(code, pattern, why, sizeof why);
-    return !code || error_set(error, "--filter %s: %s", filter, why);
+    return pattern_compile(pattern, filter ? filter : "^", REG_NOSUB, error) ||
+           error_set(error, "--filter %.200s: %s", filter, error->text);
 }
 
 static bool matches(const regex_t *pattern, const char *filter, const struct repro_case *call)

@@ -5,10 +5,12 @@
 #include "report/repro/blas.h"
 #include "report/repro/contents.h"
 
-static const char *const COLLECTIVES[] = {"c10d::", "_c10d_functional::", "symm_mem::", "nccl", "record_param_comms"};
+static const char *const COLLECTIVES[] = {"c10d::", "_c10d_functional::", "symm_mem::", "nccl"};
 
 static bool is_collective(const struct repro_case *call)
 {
+    if (profile_note(call->op, "Collective name"))
+        return true;
     for (size_t i = 0; i < COUNT_OF(COLLECTIVES); i++)
         if (!strncmp(call->op->name, COLLECTIVES[i], strlen(COLLECTIVES[i])))
             return true;

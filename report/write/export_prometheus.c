@@ -4,6 +4,7 @@
 #include "report/analyze/groupings.h"
 #include "report/base/names.h"
 #include "report/base/text.h"
+#include "report/read/recorded.h"
 #include "report/write/exports.h"
 
 /* Each row is a series that the server keeps, so the lightest are left out. */
@@ -158,8 +159,7 @@ static void write_devices(struct writer *writer, const struct profile *profile)
             add_number_label(writer, "gpu", device->ordinal);
             add_label(writer, "model", device->name);
             write_sample(writer, metric->name,
-                         metric->measure == BUSY ? device->busy.busy_ns : device->busy.last - device->busy.first,
-                         NANOSECONDS);
+                         metric->measure == BUSY ? device->busy.busy_ns : recorded_span_ns(device), NANOSECONDS);
         }
     }
 }

@@ -9,6 +9,7 @@
 #include "report/analyze/cost.h"
 #include "report/base/names.h"
 #include "report/read/describe.h"
+#include "report/read/recorded.h"
 #include "report/write/export_support.h"
 #include "report/write/exports.h"
 #include "report/write/view_fields.h"
@@ -144,7 +145,7 @@ static void write_job(struct writer *writer, const struct profile *profile)
         put_integer(writer, device->ordinal, true);
         put_text(writer, device->name);
         put_integer(writer, device->busy.busy_ns, device->busy.known);
-        put_integer(writer, device->busy.last - device->busy.first, device->busy.last);
+        put_integer(writer, recorded_span_ns(device), device->busy.last);
     }
 }
 

@@ -8,6 +8,7 @@
 #include "report/analyze/peaks.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
+#include "report/read/recorded.h"
 #include "report/read/started_by.h"
 #include "report/write/html_tables.h"
 
@@ -56,6 +57,14 @@ static void write_device(struct json *json, const struct profile *profile, const
     json_int(json, "last", busy->last ? (int64_t)(busy->last - zero) : 0);
     json_int(json, "origin", busy->bin_ns ? (int64_t)(busy->origin - zero) : 0);
     json_uint(json, "binNs", busy->bin_ns);
+    json_array(json, "pauses");
+    for (size_t i = 1; busy->last && i < device->recorded.windows.count; i++) {
+        json_object(json, NULL);
+        json_int(json, "from", (int64_t)(device->recorded.windows.items[i - 1].end - zero));
+        json_int(json, "to", (int64_t)(device->recorded.windows.items[i].start - zero));
+        json_end(json);
+    }
+    json_end(json);
     json_array(json, "bins");
     for (size_t i = 0; busy->known && busy->bin_ns && i < FORMAT_BUSY_BINS; i++)
         json_uint(json, NULL, busy->bins[i]);
@@ -73,10 +82,10 @@ static void write_job(struct json *json, const struct profile *profile)
         json_string(json, "title", started_by_of(process));
         json_string(json, "timer", timer_name(process->timer));
         json_string(json, "ended", profile_ending_name(process->ended));
-        json_uint(json, "recordedNs", process->recorded_ns);
         json_end(json);
     }
     json_end(json);
+    json_uint(json, "runNs", recorded_run_ns(profile));
 
     uint64_t zero = UINT64_MAX;
     for (size_t i = 0; i < profile->devices.count; i++)

@@ -1,6 +1,7 @@
 /* The first lines of a summary: what ran, and how much of it was seen. */
 #include "report/analyze/coverage.h"
 #include "report/base/units.h"
+#include "report/read/recorded.h"
 #include "report/write/prose.h"
 #include "report/write/summary.h"
 #include "report/write/title.h"
@@ -61,7 +62,7 @@ static void describe_timers(struct buffer *text, const struct profile *profile)
 static void write_job(const struct profile *profile, FILE *out, const struct style *style)
 {
     struct buffer facts = {0}, title = {0};
-    uint64_t duration = 0;
+    size_t windows = 0;
     bool running = false, stopped = true, any_work = has_work(profile);
     const struct profile_process *first = profile->processes.items[0];
     size_t workers = 0;
@@ -69,14 +70,17 @@ static void write_job(const struct profile *profile, FILE *out, const struct sty
         const struct profile_process *process = profile->processes.items[i];
         if (is_worker(process, any_work) && !workers++)
             first = process;
-        duration = process->recorded_ns > duration ? process->recorded_ns : duration;
+        if (!process->windows_partial && process->windows.count > windows)
+            windows = process->windows.count;
         running |= process->ended == ENDED_RUNNING;
         stopped &= process->ended != ENDED_RUNNING || !process->state.recording;
     }
     if (workers > 1)
         buffer_format(&facts, " | %zu processes", workers);
     describe_devices(&facts, profile);
-    buffer_format(&facts, " | %s", units_time(duration).text);
+    buffer_format(&facts, " | %s", units_time(recorded_run_ns(profile)).text);
+    if (windows > 1)
+        buffer_format(&facts, " in %zu windows", windows);
     describe_timers(&facts, profile);
     if (running)
         buffer_add(&facts, stopped ? " | running, recording stopped" : " | running");
@@ -112,7 +116,7 @@ static void write_coverage(const struct profile *profile, FILE *out, const struc
     if (!imported && coverage.unhooked)
         buffer_format(&line, "; %s seen only by CUPTI", units_part(coverage.unhooked, coverage.executions).text);
     prose_write(out, style, PROSE_PLAIN, "%s", buffer_text(&line));
-    if (imported && coverage.kernels)
+    if (imported && coverage.unhooked_kernels)
         prose_write(out, style, PROSE_PLAIN, "%s of kernels have no launch call in the trace",
                     units_part(coverage.unhooked_kernels, coverage.kernels).text);
     if (!coverage.executions && !profile->selection)

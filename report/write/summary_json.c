@@ -2,6 +2,7 @@
 #include "report/analyze/full_tables.h"
 #include "report/base/buffer.h"
 #include "report/base/units.h"
+#include "report/read/recorded.h"
 #include "report/read/started_by.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
@@ -66,7 +67,8 @@ static void write_device(struct json *json, const struct profile_device *device)
     json_string(json, "name", device->name);
     json_string(json, "uuid", has_uuid ? buffer_text(&uuid) : NULL);
     json_uint_or_null(json, "busy_ns", device->busy.busy_ns, device->busy.known);
-    json_uint_or_null(json, "span_ns", device->busy.last - device->busy.first, device->busy.last);
+    json_uint_or_null(json, "span_ns", recorded_span_ns(device), device->busy.last);
+    json_uint(json, "recorded_ns", device->recorded.ns);
     json_end(json);
     buffer_free(&uuid);
 }

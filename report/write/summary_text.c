@@ -56,9 +56,10 @@ static void write_activity(const struct page *page)
     bool events = false;
     for (size_t i = 0; i < page->profile->processes.count; i++)
         events |= timer_includes_gaps(page->profile->processes.items[i]->timer);
+    const char *bound = activity->work_missing ? "at least " : "";
     if (!isnan(activity->busy))
-        buffer_format(&line, "GPU busy %s%s%s", events ? "at most " : "", units_share(activity->busy).text,
-                      events ? " (event times include launch gaps)" : "");
+        buffer_format(&line, "GPU busy %s%s of the run%s", events ? "at most " : bound,
+                      units_share(activity->busy).text, events ? " (event times include launch gaps)" : "");
     if (activity->only_communicating > 0)
         buffer_format(&line, " (%s only communicating)", units_share(activity->only_communicating).text);
     if (!isnan(activity->last_minute))

@@ -22,6 +22,8 @@ static void name_copy(char *name, size_t room, const struct profile_site *site)
         host = "Pageable";
     if (site->copy == COPY_MEMSET)
         snprintf(name, room, "Memset (Device)");
+    else if (site->copy >= COPY_MIGRATION_HTOD)
+        snprintf(name, room, "Memcpy %s", profile_copy_name(site->copy));
     else
         snprintf(name, room, "Memcpy %s (%s -> %s)", profile_copy_name(site->copy),
                  site->copy == COPY_HTOD || site->copy == COPY_HTOH ? host : "Device",

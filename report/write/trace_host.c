@@ -117,7 +117,7 @@ static int compare_moments(const void *left, const void *right)
     return COMPARE(a->entry, b->entry);
 }
 
-/* Copies and graph launches have their calls on the timeline. */
+/* Copies, graph launches and slow launches have their calls on the timeline. */
 static bool made_by(const struct moment *next, const struct profile_execution *call)
 {
     const struct profile_site *site = next->entry->site;
@@ -125,6 +125,8 @@ static bool made_by(const struct moment *next, const struct profile_execution *c
         return false;
     if (profile_on_gpu(site) && site->graph)
         return strstr(call->site->call, "GraphLaunch");
+    if (site->kind == SITE_KERNEL)
+        return call->correlation && call->correlation == next->entry->correlation;
     return site->kind == SITE_COPY && call->site->flags & SITE_COPIES;
 }
 

@@ -57,7 +57,7 @@ def check_summary(outputs):
     for row in summary["kernels"]:
         assert not row["timed"] or row["min_ns"] <= row["p50_ns"] <= row["p99_ns"] <= row["max_ns"], row
     for device in summary["devices"]:
-        assert (device["busy_ns"] or 0) <= (device["span_ns"] or 0)
+        assert (device["busy_ns"] or 0) <= (device["span_ns"] or 0) <= device["recorded_ns"]
     assert all(graph["nodes"] != 0 for graph in summary["graphs"])
 
 
@@ -125,7 +125,7 @@ def check_page(outputs):
     assert [
         op["id"] for op in outputs.operators[:100] if on_page[op["id"]] != (op["efficiency"] or {}).get("share")
     ] == []
-    on_screen = re.search(r"GPU busy (?:at most )?(\d[\d.]*)%", outputs.text("report"))
+    on_screen = re.search(r"GPU busy (?:at most |at least )?(\d[\d.]*)%", outputs.text("report"))
     assert not on_screen or abs(100 * data["busy"] - float(on_screen[1])) <= 0.5
 
 

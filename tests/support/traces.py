@@ -26,14 +26,15 @@ def as_unicode(name):
 
 
 class Trace:
-    def __init__(self, **header):
+    def __init__(self, pid=PID, **header):
+        self.pid = pid
         device = {"id": 0, "name": "NVIDIA H100 80GB HBM3", "computeMajor": 9, "computeMinor": 0, "numSms": 132}
         self.header = {"schemaVersion": 1, "deviceProperties": [device], **header}
         self.events = []
         self.correlation = 0
 
     def host(self, category, name, start, duration, args=None, thread=PID):
-        event = {"ph": "X", "cat": category, "name": name, "pid": PID, "tid": thread, "ts": start, "dur": duration}
+        event = {"ph": "X", "cat": category, "name": name, "pid": self.pid, "tid": thread, "ts": start, "dur": duration}
         self.events.append({**event, "args": args or {}})
 
     def operator(self, name, start, duration, dims=None, types=None, thread=PID, **more):

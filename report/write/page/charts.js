@@ -26,7 +26,8 @@ function busySteps(device, pixelsPerNs) {
     const from = Math.max(device.first, device.origin + bin * device.binNs);
     const to = Math.min(device.last, device.origin + (bin + joined) * device.binNs);
     const busyNs = sum(device.bins.slice(bin, bin + joined), (ns) => ns);
-    if (to > from) steps.push({ from, to, busy: Math.min(1, busyNs / (to - from)) });
+    const pausedNs = sum(device.pauses, (pause) => Math.max(0, Math.min(to, pause.to) - Math.max(from, pause.from)));
+    if (to > from) steps.push({ from, to, busy: Math.min(1, busyNs / Math.max(1, to - from - pausedNs)) });
   }
   return steps;
 }
@@ -40,11 +41,18 @@ function busyRow(device, top, height, x) {
       { x: x(step.from), y: top, width: x(step.to) - x(step.from), height, fill: "transparent" },
       svg("title", {}, `${share(step.busy)} busy from ${time(step.from)} to ${time(step.to)}`),
     );
+  const cover = (pause) =>
+    svg(
+      "rect",
+      { class: "paused", x: x(pause.from), y: top, width: x(pause.to) - x(pause.from), height },
+      svg("title", {}, `not recorded from ${time(pause.from)} to ${time(pause.to)}`),
+    );
   return [
     label(x(0) - 8, top + height / 2 + 4, "end", device.label),
     svg("rect", { class: "idle", x: x(device.first), y: top, width: x(device.last) - x(device.first), height }),
     svg("path", { class: "busy", d: `M${x(device.first)},${top + height}${outline}V${top + height}Z` }),
     ...steps.map(tip),
+    ...device.pauses.filter((pause) => pause.from >= device.first && pause.to <= device.last).map(cover),
   ];
 }
 

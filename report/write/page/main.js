@@ -9,7 +9,7 @@ function describeJob() {
   const parts = [
     `${data.processes.length} process${data.processes.length === 1 ? "" : "es"}`,
     ...distinct(models).map((model) => `${models.filter((each) => each === model).length} \u00d7 ${model}`),
-    time(Math.max(0, ...data.processes.map((process) => process.recordedNs))),
+    time(data.runNs),
     `timer: ${distinct(data.processes.map((process) => timers[process.timer])).join(", ")}`,
     ended("running") && `${ended("running")} still running`,
     ended("killed") && `${ended("killed")} killed`,

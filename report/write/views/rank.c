@@ -1,7 +1,6 @@
 /* --by rank: each process, and how long it waited for the others. */
 #include <math.h>
 
-#include "report/analyze/activity.h"
 #include "report/analyze/stragglers.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -13,7 +12,7 @@ static double busy_share(const struct profile_process *process)
     for (size_t i = 0; i < process->devices.count; i++) {
         const struct profile_busy *own = &process->devices.items[i]->busy;
         busy += own->known ? (double)own->busy_ns : 0;
-        span += own->known ? (double)activity_span(own, process->recorded_ns) : 0;
+        span += own->known ? (double)process->devices.items[i]->recorded.ns : 0;
     }
     return units_ratio(busy, fmax(span, busy));
 }

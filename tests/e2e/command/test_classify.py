@@ -6,6 +6,7 @@ from collections import defaultdict
 import pytest
 
 from tests.support.harness import ROOT
+from tests.support.traces import model_trace
 
 # Kernels of public projects. Many hold a word that points to another bucket.
 NAMES = {
@@ -139,6 +140,23 @@ def test_users_rules_come_first(khook, tmp_path, encoding, newline):
     assert rows[0][2:] == ["ring", '"^my_exchange\\(" at my rules:3']
 
 
+@pytest.mark.parametrize(
+    "rule", ["my_ring   # my kernel", r"my_ring_\d+", r"ring_[\d]{1,3}$", '"my_ring"', "= my_ring", "op:'exchange'"]
+)
+def test_rules_as_people_type_them(khook, tmp_path, rule):
+    (tmp_path / "rules").write_text(f"mine  {rule}\n")
+    rows = classify(khook, ["my_ring_3\texchange", "my_rung_d"], "--rules", "rules")
+    assert [row[0] for row in rows] == ["mine", "other"]
+
+
+def test_a_report_says_when_no_rule_matches(khook, tmp_path):
+    trace = model_trace().save(tmp_path / "t.json")
+    for rule, warns in ("mine absent", True), ("mine nvjet", False):
+        (tmp_path / "rules").write_text(rule)
+        assert ("rules:1" in khook("report", trace, "--rules", "rules", "--by", "bucket").stderr) == warns
+    assert "over 4,096 parts" in khook("report", trace, "--filter", "((a{255}){255}){255}", status=2).stderr
+
+
 def test_rules_from_the_environment(khook, tmp_path):
     (tmp_path / "rules").write_text("mine gemm")
     assert classify(khook, ["sgemm"], env={"KHOOK_RULES": "rules"}) == [["mine", "sgemm"]]
@@ -152,8 +170,11 @@ def test_rules_from_the_environment(khook, tmp_path):
         ("".join(f"b{i} x\n" for i in range(60)), "rules:57: there can be at most 64 buckets"),
         ("#" * 300_000, "larger than 256 KiB"),
         (None, "cannot read the rules in rules"),
+        ("a *gemm*\n", "leave it out"),
+        ("a ((a{255}){255}){255}\n", "over 4,096 parts"),
+        ("a " + "(" * 30 + "a" + ")+" * 30, "over 4,096 parts"),
     ],
-    ids=["no pattern", "bad pattern", "buckets", "size", "missing"],
+    ids=["no pattern", "bad pattern", "buckets", "size", "missing", "glob", "repetition", "nested plus"],
 )
 def test_bad_rules(khook, tmp_path, text, message):
     if text:

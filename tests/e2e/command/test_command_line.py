@@ -173,3 +173,11 @@ def test_the_docs_name_every_key_of_the_json(khook, tmp_path):
     objects = [summary, summary["coverage"], operator, operator["kernels"][0]]
     objects += [rows[0] for rows in summary.values() if isinstance(rows, list) and rows]
     assert [key for item in objects for key in item if f"`{key}`" not in page] == []
+
+
+def test_an_extension_that_is_no_format_gets_a_word(khook, tmp_path):
+    model().write(tmp_path / "run/a.khook")
+    assert "'xlsx' is none of" in khook("report", "run", "-o", "out.xlsx").stderr
+    assert "'html' is none of" in khook("diff", "run", "run", "-o", "out.html").stderr
+    for quiet in ["out.txt"], ["out.JSON"], ["./out"], ["out.xlsx", "--format", "csv"]:
+        assert khook("report", "run", "-o", *quiet).stderr == ""

@@ -200,7 +200,7 @@ def test_prometheus(khook, model, tmp_path):
 
 
 def test_no_series_is_repeated(export, model, tmp_path):
-    text = export("prometheus", model, model_trace().save(tmp_path / "twin.json"))
+    text = export("prometheus", model, model_trace(distributedInfo={"rank": 1}).save(tmp_path / "twin.json"))
     series = [line.rsplit(" ", 1)[0] for line in text.splitlines() if not line.startswith("#")]
     assert len(series) == len(set(series))
     assert sum(name.startswith("khook_gpu_busy") for name in series) == 2

@@ -10,6 +10,7 @@ from tests.support.traces import strict_json
 
 TRACES = SHARED_DATA / "traces"
 EXPECTED = json.loads((TRACES / "expected.json").read_text()) if TRACES.is_dir() else {}
+COLLECTIVES = {"all_reduce", "all_to_all", "_reduce_scatter_base", "_all_gather_base"}
 
 pytestmark = pytest.mark.usefixtures("shared_data")
 
@@ -49,11 +50,14 @@ def test_shapes(name, khook):
             in_graph += kernel["in_graph"]
     assert (sum(counts.values()), in_graph) == (expected["kernels_with_op"], expected["kernels_from_graphs"])
     if "top_shapes" in expected:
-        heaviest = sorted(times, key=lambda key: (-times[key], key))[:5]
-        assert expected["top_shapes"] == [
+        # The script calls every collective by the name of PyTorch's bookkeeping.
+        wanted = [row for row in expected["top_shapes"] if row["op"] != "record_param_comms"]
+        heaviest = sorted((key for key in times if key[0] not in COLLECTIVES), key=lambda key: (-times[key], key))
+        assert wanted == [
             {"op": key[0], "input_dims": json.loads(key[1]), "count": counts[key], "total_ns": times[key]}
-            for key in heaviest
+            for key in heaviest[: len(wanted)]
         ]
+        assert all(key[0] != "record_param_comms" for key in times)
 
 
 def test_the_first_screen_says_how_many_kernels_have_no_launch_call(khook):
@@ -61,6 +65,17 @@ def test_the_first_screen_says_how_many_kernels_have_no_launch_call(khook):
     percent = round(100 * expected["kernels_without_launch_call"] / expected["kernel_count"])
     lines = khook("report", TRACES / "h100_qwen_0.5b_infer.json.gz").stdout.splitlines()[:40]
     assert any(f"{percent}% of kernels" in line and "launch call" in line for line in lines)
+
+
+def test_a_trace_that_lacks_nodes_of_its_graphs_gets_no_finding_about_gaps(khook):
+    summary = strict_json(khook("report", "--format", "json", TRACES / "a100_recsys_train_graphs_nccl.json.gz").stdout)
+    assert "in the middle of graph launches" in summary["warnings"][0] and summary["findings"] == []
+
+
+def test_the_steps_of_a_training_trace_hold_their_backward_passes(khook):
+    summary = strict_json(khook("report", "--format", "json", TRACES / "v100_resnet_ddp_ns.json.gz").stdout)
+    outermost = [row for row in summary["ranges"] if len(row["path"]) == 1]
+    assert [row["executions"] for row in outermost] == [summary["coverage"]["executions"] // 5] * 5
 
 
 def test_eight_ranks_merge(khook):

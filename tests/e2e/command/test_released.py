@@ -27,6 +27,11 @@ FREE = re.compile(
 CORRECTED = [
     # A figure over shapes of which compute bounds some and memory the others was called a share of one peak.
     r"--by name .*/efficiency was '(\d+%) of \w+ peak' and is '\1 of both peaks'",
+    # Shares "of the run" were of the time from the first GPU work to the last, and not of the run's length.
+    r"--by rank .*/busy_share was",
+    r"/findings/\d+/share was",
+    # Time inside CUDA's calls was part of a gap's time "outside CUDA".
+    r"report triton .*/findings/0/cost_ns was 6251253 and is 6243589",
 ]
 
 
