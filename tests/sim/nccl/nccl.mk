@@ -4,7 +4,9 @@ sim: $(BUILD)/sim/nccl/libnccl.so.2
 
 # Names that are not in nccl.h 2.28: those of the device API, and those of later versions.
 NCCL_OTHER_NAMES := DevCommCreate DevCommDestroy GetLsaMultimemDevicePointer GetPeerDevicePointer CommGetUniqueId \
-    CommGrow CommMemStats CommResume CommSuspend PutSignal Signal WaitSignal WinGetUserPtr
+    CommGrow CommMemStats CommResume CommSuspend PutSignal Signal WaitSignal WinGetUserPtr \
+    AllGatherConfig AlltoAllConfig BroadcastConfig GatherConfig GetMultimemDeviceLeInfo GetPeerDeviceLeInfo \
+    ReduceConfig ReduceScatterConfig SetEncryption
 
 # PyTorch loads only if every name that it imports exists. Those that the stand-in lacks end the process when called.
 $(BUILD)/sim/generated/nccl.c: tests/sim/nccl/nccl.mk
