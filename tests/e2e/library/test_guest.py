@@ -109,7 +109,7 @@ def test_library_exports_only_its_hooks():
     symbols = [line.split()[2] for line in lines if line.split()[1] != "A"]
     hook = (
         r"cu[A-Z]\w+@KHOOK|(cublas|cudnn|cupti|nccl)\w+@[\w.]+|dlsym@.*"
-        r"|(f?exec[lv]p?e?|_[eE]xit|posix_spawnp?|kill|raise|getenv|InitializeInjection(Nvtx2)?)(@@.*)?"
+        r"|(f?exec[lv]p?e?|_[eE]xit|posix_spawnp?|kill|raise|getenv|InitializeInjection(Nvtx2|NvtxExtension)?)(@@.*)?"
     )
     assert "cuLaunchKernel@KHOOK" in symbols
     assert [symbol for symbol in symbols if not re.fullmatch(hook, symbol)] == []
