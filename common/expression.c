@@ -5,6 +5,8 @@
 
 #define MOST_PARTS 4096
 #define MOST_DEPTH 256
+/* glibc copies all that may follow an anchor, and so again for each anchor in that. */
+#define PARTS_PER_REPEATED_ANCHOR 256
 
 const char *expression_after_brackets(const char *open)
 {
@@ -33,33 +35,49 @@ static size_t read_copies(const char **at)
     return copies > MOST_PARTS ? MOST_PARTS : copies;
 }
 
+struct size {
+    size_t parts, anchors;
+};
+
+/* Steps to the last character of the atom. */
+static struct size read_atom(const char **at)
+{
+    bool is_anchor = **at == '^' || **at == '$';
+    if (**at == '[') {
+        *at = expression_after_brackets(*at) - 1;
+    } else if (**at == '\\' && (*at)[1]) {
+        ++*at;
+        is_anchor = strchr("bB<>`'", **at);
+    }
+    return (struct size){1, is_anchor};
+}
+
 bool expression_is_too_large(const char *text)
 {
-    size_t parts = 0, last_atom = 0, depth = 0, opened_at[MOST_DEPTH];
-    for (const char *at = text; *at && parts <= MOST_PARTS; at++) {
+    struct size all = {0}, last = {0}, before_group[MOST_DEPTH];
+    size_t depth = 0;
+    for (const char *at = text; *at && all.parts <= MOST_PARTS; at++) {
         if (*at == '(') {
             if (depth == MOST_DEPTH)
                 return true;
-            opened_at[depth++] = parts++;
-            last_atom = 0;
+            before_group[depth++] = all;
+            all.parts++;
+            last = (struct size){0};
         } else if (*at == ')' && depth) {
-            parts++;
-            last_atom = parts - opened_at[--depth];
+            depth--;
+            all.parts++;
+            last = (struct size){all.parts - before_group[depth].parts, all.anchors - before_group[depth].anchors};
         } else if (strchr("{+*?", *at)) {
             size_t copies = *at == '+' ? 2 : 1;
             if (*at == '{')
                 copies = read_copies(&at);
-            size_t more = (copies ? copies - 1 : 0) * last_atom + 1;
-            parts += more;
-            last_atom += more;
+            size_t more = (copies ? copies - 1 : 0) * (last.parts + last.anchors * PARTS_PER_REPEATED_ANCHOR) + 1;
+            all.parts += more;
+            last.parts += more;
         } else {
-            if (*at == '[')
-                at = expression_after_brackets(at) - 1;
-            else if (*at == '\\' && at[1])
-                at++;
-            parts++;
-            last_atom = 1;
+            last = read_atom(&at);
+            all = (struct size){all.parts + last.parts, all.anchors + last.anchors};
         }
     }
-    return parts > MOST_PARTS;
+    return all.parts > MOST_PARTS;
 }

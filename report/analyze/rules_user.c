@@ -1,5 +1,6 @@
 #include "report/analyze/rules_user.h"
 
+#include "common/expression.h"
 #include "report/base/buffer.h"
 #include "report/base/pattern.h"
 #include "report/read/infile.h"
@@ -101,6 +102,8 @@ static bool add_rule(char *line, const char *place, struct error *error)
         return false;
 
     rule.pattern = arena_zeroed(&arena, 1, sizeof *rule.pattern);
+    if (expression_is_too_large(pattern))
+        return error_set(error, "\"%.200s\" is too large: " EXPRESSION_TOO_LARGE, pattern);
     if (!pattern_compile(rule.pattern, pattern, REG_NOSUB, error))
         return error_set(error, "\"%.200s\" is no regular expression: %s", pattern, error->text);
     rule.result.kind = kind ? arena_string(&arena, kind) : NULL;

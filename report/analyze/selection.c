@@ -2,6 +2,7 @@
 
 #include <regex.h>
 
+#include "common/expression.h"
 #include "report/analyze/enclosing.h"
 #include "report/analyze/families.h"
 #include "report/analyze/lookup.h"
@@ -20,6 +21,8 @@ static const char matched[] = "yes", missed[] = "no";
 
 static bool compile(regex_t *pattern, const char *text, struct error *error)
 {
+    if (expression_is_too_large(text))
+        return error_set(error, "--filter '%.200s' is too large: " EXPRESSION_TOO_LARGE, text);
     return pattern_compile(pattern, text, 0, error) ||
            error_set(error, "--filter '%.200s' is not a regular expression: %s", text, error->text);
 }

@@ -27,12 +27,18 @@ NAMES = {
         "splitKreduce_kernel",
         "Eigen::EigenContractionKernel",
         "moe_vec_q",
+        "Cijk_Alik_Bljk_BBS_BH_Bias_MT64x32x256_LN0",
         "_gate_up_lora_b_kernel",
         "triton_tem_fused_addmm_relu_0",
         "cublasLtMatmul",
         "aten::mm",
     ],
-    "conv": ["volta_fp16_s884cudnn_fp16_256x128_relu", "sm90_xmma_fprop_implicit_gemm_bf16", "aten::conv2d"],
+    "conv": [
+        "volta_fp16_s884cudnn_fp16_256x128_relu",
+        "sm90_xmma_fprop_implicit_gemm_bf16",
+        "aten::conv2d",
+        "igemm_fwd_gtcx2_nhwc_bf16",
+    ],
     "norm": [
         "_gemma_rmsnorm_kernel",
         "std::enable_if<T2>(int)0&&vllm::_typeConvert<T1>::exists, void>::type vllm::fused_add_rms_norm_kernel<T>()",
@@ -48,6 +54,7 @@ NAMES = {
         "aten::max_pool2d_with_indices",
         "onnxruntime::cuda::_SplitKernel",
         "split_kernel",
+        "rope_norm",
         "ScaledSiLUKernel",
         "LeakyReLUKernel",
         "_ComputeSliceOffsetsKernel",
@@ -173,8 +180,9 @@ def test_rules_from_the_environment(khook, tmp_path):
         ("a *gemm*\n", "leave it out"),
         ("a ((a{255}){255}){255}\n", "over 4,096 parts"),
         ("a " + "(" * 30 + "a" + ")+" * 30, "over 4,096 parts"),
+        ("a (^|a?){400}", "is too large"),
     ],
-    ids=["no pattern", "bad pattern", "buckets", "size", "missing", "glob", "repetition", "nested plus"],
+    ids=["no pattern", "bad pattern", "buckets", "size", "missing", "glob", "repetition", "nested plus", "anchors"],
 )
 def test_bad_rules(khook, tmp_path, text, message):
     if text:
