@@ -61,9 +61,8 @@ const struct rule rules_specific[] = {
      "internode intranode oneshot twoshot notify+dispatch notify+combine cachednotify dispatchlayout "
      "lowlatency+dispatch lowlatency+combine lowlatency+buffer moe+dispatch moe+combine ep+dispatch ep+combine "
      "kuserbuffers* nvls *allgather* *reducescatter* *alltoall* broadcast+push broadcast+pull quickreduce customar "
-     "rdma ibgda putmem getmem "
-     "rocshmem haloexchange peer+exchange peer+copy peer+reduce dispatch+token combine+token dispatch+send "
-     "dispatch+recv combine+send combine+recv"},
+     "rdma ibgda putmem getmem rocshmem haloexchange peer+exchange peer+copy peer+reduce dispatch+token combine+token "
+     "dispatch+send dispatch+recv combine+send combine+recv"},
 
     /* Helpers that carry the name of the algorithm that they serve. */
     {CONV, NULL, "causalconv"},
@@ -88,19 +87,18 @@ const struct rule rules_specific[] = {
      "multitensor* foreach lpnorm* lpmax vectornorm globalnorm gradnorm clip+norm backwardbias nrm2"},
 
     {ATTENTION, NULL,
-     "*attention* *attn* *fmha* mha mmha xqa sdpa* fattn flashfwd flashbwd flashmla* flash+decod* fa2 fa3 batchprefill "
-     "batchdecode singleprefill singledecode mergestate* prefill+kv decode+kv splitkv mqa gqa mla+decode mla+prefill "
-     "mla+fwd mla+combine mla+metadata mla+paged mla+reduce fwd+stage bwdpreprocess bwdpostprocess dkdv dq dk dv "
-     "dotdo att natten atten"},
+     "*attention* *attn* *fmha* mha mmha xqa sdpa* fattn flashfwd flashbwd flashmla* flash+decod* fa2 fa3 "
+     "batchprefill batchdecode singleprefill singledecode mergestate* prefill+kv decode+kv splitkv mqa gqa mla+decode "
+     "mla+prefill mla+fwd mla+combine mla+metadata mla+paged mla+reduce fwd+stage bwdpreprocess bwdpostprocess dkdv "
+     "dq dk dv dotdo att natten atten"},
     {CONV, NULL,
      "conv *conv convolve* *convolution* fprop *fprop dgrad *dgrad wgrad *wgrad winograd* implicitgemm depthwise* "
      "im2col* col2im* vol2col vol2im col2vol im2row scudnn hcudnn icudnn dcudnn 884cudnn 1688cudnn 8816cudnn "
      "16816cudnn nchwtonhwc nhwctonchw ncdhwtondhwc ndhwctoncdhw nhwcaddpadding nchwaddpadding tensortransform "
      "flipfilter nchw2nhwc nhwc2nchw foldednhwc* foldednchw* nchwtofolded* cudnnconv* reorder+filter transform+filter "
      "wino deconv* xcorr filteracts dwconv* convfwd* convbwd* convbias* convtrans* convnd im2d2col im3d2col img2col "
-     "col2img chanwise "
-     "channelwise+filter bwdfilter backwardfilter filtergrad filterbackprop inputbackprop backpropinput backpropfilter "
-     "bwddata backwarddata"},
+     "col2img chanwise channelwise+filter bwdfilter backwardfilter filtergrad filterbackprop inputbackprop "
+     "backpropinput backpropfilter bwddata backwarddata"},
     {GEMM, "moe", "moe+*gemm* moe+matmul fusedmoe moe+marlin moe+wna16 moe+mm matmulogs ^moeq ^moevecq"},
     {GEMM, NULL,
      "*gemm* *gemv* *matmul* mulmat* matvec* matrixmul* mm bmm addmm addbmm baddbmm addmv mv spmm* sddmm spmv csrmm* "
@@ -158,12 +156,10 @@ const struct rule rules_general[] = {
      "copy* *copy *cpy cat concat* stack split slice* strided contiguous clone cont transpos* permut* swapdimension* "
      "shuffle* reformat* reshape tile repeat expand broadcast* bcast pad padding unpad* flip roll triu tril trilu "
      "pack unpack *swizzle* interleave* *cast convert* ^to$ fill* zero zeros zeroing ones full arange linspace iota "
-     "setvalue "
-     "settensor settovalue eye reverse crop floatto halfto tofloat tohalf tobfloat tobf16 tofp16 tofp32 nchwto* "
-     "nhwcto* assign *blit rearrange* reorder* relayout unpack* diag diagonal flatten depthtospace spacetodepth "
-     "constant clear tof16 2half 2float 2bf16 2fp8 toe4m3 toe5m2 todtype totensor fp8to bf16to fp16to fp32to nchw+nhwc "
-     "tof32 toint8 "
-     ""},
+     "setvalue settensor settovalue eye reverse crop floatto halfto tofloat tohalf tobfloat tobf16 tofp16 tofp32 "
+     "nchwto* nhwcto* assign *blit rearrange* reorder* relayout unpack* diag diagonal flatten depthtospace "
+     "spacetodepth constant clear tof16 2half 2float 2bf16 2fp8 toe4m3 toe5m2 todtype totensor fp8to bf16to fp16to "
+     "fp32to nchw+nhwc tof32 toint8"},
     {ELEMENTWISE, NULL,
      "elementwise* *elementwise* elemwise eltwise pointwise* cwise* unary* binary* ternary optensor op+tensor "
      "eigenmeta* add sub mul div addcmul addcdiv multiply divide subtract neg abs exp log pow sqrt rsqrt square "
