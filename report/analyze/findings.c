@@ -59,11 +59,12 @@ static const struct wording {
                             "{count} kernels ran for {time} each, and the GPU waited {each} for each launch.",
                             "Capture the stretch in a CUDA graph, fuse it (torch.compile), or use a larger batch. A "
                             "profiler slows launches too, so the gaps are shorter without one."},
-    [CAUSE_FIRST_CALL] = {"first_call", false, "First calls took {share}",
-                          "{count} first launches and module loads cost {cost} that later calls did not, most of all "
-                          "{site}.",
-                          "Warm up before serving. To leave this out of a report, run `khook mark warm` after the "
-                          "warm-up, and report with --since warm."},
+    [CAUSE_FIRST_CALL] =
+        {"first_call", false, "First calls took up to {share}",
+         "{count} first launches and module loads, with the gaps before them, cost {cost}, most of all "
+         "{site}. A gap also holds any time in which the program had nothing to do.",
+         "Warm up before serving. To leave this out of a report, run `khook mark warm` after the "
+         "warm-up, and report with --since warm."},
     [CAUSE_COMPILING] =
         {"compiling", false, "The GPU idled {share} while Triton kernels were compiled or loaded",
          "{count} gaps of {each} each ended with Triton or Inductor loading new code, most of all before {site}.",

@@ -3,6 +3,8 @@
 #include "report/base/amounts.h"
 #include "report/read/recorded.h"
 
+#define NEARLY_WHOLE 0.98
+
 /* The same line of the same program, in any process and with any shape. */
 static uint64_t place_key(uint64_t key, const struct profile_site *site)
 {
@@ -54,6 +56,8 @@ uint64_t findings_timeline_span(struct tallies *tallies, const struct profile_pr
         }
     }
     uint64_t span_ns = amounts_less(amounts_less(last, first), recorded_paused_between(&process->windows, first, last));
+    if ((double)span_ns >= NEARLY_WHOLE * (double)device->recorded.ns)
+        return device->recorded.ns;
     tallies->recent_ns = amounts_most(tallies->recent_ns, span_ns);
     return span_ns;
 }

@@ -18,6 +18,7 @@
 #define LONGEST_CHARACTER 4
 
 #define ZSTD_MAGIC "\x28\xb5\x2f\xfd"
+#define PZSTD_MAGIC "\x50\x2a\x4d\x18" /* a frame to skip, with which pzstd begins */
 
 struct zstd {
     ZSTD_DStream *stream; /* NULL unless the file is of that kind */
@@ -150,7 +151,8 @@ struct infile *infile_open(const char *path)
     snprintf(input->name, sizeof input->name, "%s", files_base_name(path));
     gzbuffer(input->file, 64 << 10);
     read_ahead(input);
-    if (infile_starts_with(input, ZSTD_MAGIC, strlen(ZSTD_MAGIC)))
+    if (infile_starts_with(input, ZSTD_MAGIC, strlen(ZSTD_MAGIC)) ||
+        infile_starts_with(input, PZSTD_MAGIC, strlen(PZSTD_MAGIC)))
         begin_zstd(input);
     detect_encoding(input);
     return input;

@@ -41,6 +41,7 @@ function busyRow(device, top, height, x) {
       { x: x(step.from), y: top, width: x(step.to) - x(step.from), height, fill: "transparent" },
       svg("title", {}, `${share(step.busy)} busy from ${time(step.from)} to ${time(step.to)}`),
     );
+  const pauses = device.pauses.filter((pause) => pause.from >= device.first && pause.to <= device.last);
   const cover = (pause) =>
     svg(
       "rect",
@@ -52,7 +53,10 @@ function busyRow(device, top, height, x) {
     svg("rect", { class: "idle", x: x(device.first), y: top, width: x(device.last) - x(device.first), height }),
     svg("path", { class: "busy", d: `M${x(device.first)},${top + height}${outline}V${top + height}Z` }),
     ...steps.map(tip),
-    ...device.pauses.filter((pause) => pause.from >= device.first && pause.to <= device.last).map(cover),
+    ...pauses.map(cover),
+    ...pauses
+      .filter((pause) => x(pause.to) - x(pause.from) > 90)
+      .map((pause) => label(x((pause.from + pause.to) / 2), top + height / 2 + 4, "middle", "not recorded")),
   ];
 }
 

@@ -191,6 +191,7 @@ def test_zstd(summary, khook, tmp_path):
     path.parent.mkdir()
     path.write_bytes(packed(text[:999]) + packed(text[999:]))
     assert summary("job")["kernels"] == expected
+    path.write_bytes(b"\x50\x2a\x4d\x18\4\0\0\0skip" + packed(text))
     assert "counted once" in summary("t.json", path)["warnings"][0]
     path.write_bytes(packed(text[:-2000]) + packed(text[-2000:])[:-20])
     assert "zstd data is cut short" in summary("job")["warnings"][0]

@@ -107,6 +107,11 @@ def windows(rig: Rig) -> Iterator[Row]:
             (tags(run), run.summary["coverage"]["executions"]),
             ({20: 2, 30: 3}, 9),
         )
+        # The program spins for 200 ms between its windows.
+        beyond_ms = (run.summary["devices"][0]["recorded_ns"] - run.summary["processes"][0]["recorded_ns"]) / 1e6
+        yield verdict(
+            f"{name}, stopped time is not in the run", beyond_ms < 100, f"{beyond_ms:.1f} ms beyond the windows"
+        )
 
 
 @check()
