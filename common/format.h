@@ -94,6 +94,7 @@ enum format_type {
     FORMAT_STATE = 64, /* format_state */
     FORMAT_PAGES(X)
     FORMAT_TIMELINE = 96, /* format_timeline */
+    FORMAT_SAMPLE = 112,  /* only in the file of common/sample_format.h */
     FORMAT_LATE = 97      /* format_lates; only in the file of a mark */
 #undef X
 };

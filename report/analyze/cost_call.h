@@ -33,6 +33,8 @@ struct cost_rule {
 extern const struct cost_rule cost_rules_compute[], cost_rules_memory[];
 /* cuBLAS, cuDNN and NCCL calls, and a trace's record of a collective. False for any other operator. */
 bool cost_library(struct cost_call *call);
+/* Inductor's pointwise and reduction kernels. False for any other operator. */
+bool cost_inductor(struct cost_call *call);
 /* For an operator that no rule knows. */
 bool cost_depends_on_data(const struct profile_operator *op);
 

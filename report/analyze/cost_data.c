@@ -1,6 +1,7 @@
 /* Tells, of an operator that no rule knows, whether values in device memory decide its work. When in doubt it says no,
  * and the operator merely has no efficiency. */
 #include "report/analyze/cost_call.h"
+#include "report/analyze/role_call.h"
 #include "report/base/words.h"
 
 /* Lengths, routing or the size of the result. */
@@ -23,6 +24,9 @@ static bool has_index_tensor(const struct profile_operator *op)
 
 bool cost_depends_on_data(const struct profile_operator *op)
 {
+    struct role_call roles;
+    if (role_call_read(&roles, op) && roles.layout->work != WORK_ROUTING && roles.layout->work != WORK_CACHE_WRITE)
+        return true;
     /* A kernel's template arguments name what it leaves out as well. */
     char *name = op->source == SOURCE_KERNEL ? names_short(op->name) : memory_string(op->name);
     bool ragged = words_in(name, RAGGED), attends = words_in(name, ATTENTION);

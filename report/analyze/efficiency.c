@@ -1,6 +1,7 @@
 #include "report/analyze/efficiency.h"
 
 #include "report/analyze/cost_sizes.h"
+#include "report/analyze/samples.h"
 #include "report/base/units.h"
 #include "report/base/words.h"
 
@@ -36,6 +37,7 @@ struct sums {
     double flops, bytes, bus_bytes;
     double compute_ns, memory_ns; /* the time that the peak would take, of the work that each one bounds */
     bool lacks_peak, lacks_amount;
+    size_t samples;
     struct work heaviest;
 };
 
@@ -115,9 +117,8 @@ static void add_roofline(struct sums *sums, const struct work *work)
         sums->memory_ns += memory_ns;
 }
 
-static void add_work(struct sums *sums, struct work *work)
+static void add_work(struct sums *sums, const struct work *work)
 {
-    settle_cost(work);
     sums->ns += work->ns;
     if (work->cost.kind == COST_DEPENDS_ON_DATA)
         sums->data_dependent_ns += work->ns;
@@ -141,14 +142,32 @@ static void add_work(struct sums *sums, struct work *work)
         sums->heaviest = *work;
 }
 
+/* Each sample's work is set against its own time. Sets covered[i] where samples stand for sites[i]. */
+static void add_samples(struct sums *sums, const struct profile_site *const *sites, size_t count, bool *covered)
+{
+    weighted_samples weighted = {0};
+    samples_weigh(&weighted, sites, count, covered);
+    for (const struct weighted_sample *sample = weighted.items; sample < weighted.items + weighted.count; sample++)
+        add_work(sums, &(struct work){.device = sample->site->device,
+                                      .cost = sample->cost,
+                                      .calls = sample->calls,
+                                      .ns = sample->ns,
+                                      .by_events = timer_includes_gaps(sample->site->process->timer)});
+    sums->samples = weighted.count;
+    free(weighted.items);
+}
+
 static struct sums add_up(const struct profile_site *const *sites, size_t count)
 {
+    struct sums sums = {0};
+    bool *sampled = memory_zeroed(count + 1, sizeof *sampled);
+    add_samples(&sums, sites, count, sampled);
     struct work *works = memory_zeroed(count + 1, sizeof *works);
     struct map by_operator = {0};
     size_t work_count = 0;
     for (size_t i = 0; i < count; i++) {
         const struct profile_site *site = sites[i];
-        if (!profile_on_gpu(site) || !site->totals.timed)
+        if (!profile_on_gpu(site) || !site->totals.timed || sampled[i])
             continue;
         uint64_t key = hash_pointer(hash_pointer(0, site->op ? (const void *)site->op : site), site->device);
         /* One c10d operator may stand over collectives of different sizes. */
@@ -162,9 +181,11 @@ static struct sums add_up(const struct profile_site *const *sites, size_t count)
         }
         add_site(work, site);
     }
-    struct sums sums = {0};
-    for (size_t i = 0; i < work_count; i++)
+    for (size_t i = 0; i < work_count; i++) {
+        settle_cost(&works[i]);
         add_work(&sums, &works[i]);
+    }
+    free(sampled);
     map_free(&by_operator);
     free(works);
     return sums;
@@ -172,7 +193,7 @@ static struct sums add_up(const struct profile_site *const *sites, size_t count)
 
 struct efficiency efficiency_withheld(const char *why_not)
 {
-    struct efficiency result = {NAN, NAN, NAN, NAN, NAN, NAN, PRECISION_UNKNOWN, NULL, NAN, NAN, why_not, "", false};
+    struct efficiency result = {NAN, NAN, NAN, NAN, NAN, NAN, PRECISION_UNKNOWN, NULL, NAN, NAN, why_not, "", false, 0};
     snprintf(result.text, sizeof result.text, "%s", why_not ? why_not : "");
     return result;
 }
@@ -232,6 +253,7 @@ struct efficiency efficiency_of(const struct profile_site *const *sites, size_t 
     result.bus_gbps = sums.bus_bytes / sums.costed_ns;
     result.intensity = sums.flops > 0 ? units_ratio(sums.flops, sums.bytes) : NAN;
     result.precision = heaviest->cost.precision;
+    result.samples = sums.samples;
     if (heaviest->cost.kind != COST_COLLECTIVE && !heaviest->leaves_device)
         result.peak_gbps = peaks_gbps(heaviest->device);
     if (heaviest->cost.kind != COST_COLLECTIVE && heaviest->cost.kind != COST_MEMORY)
@@ -265,6 +287,8 @@ void efficiency_describe(struct buffer *text, const struct efficiency *efficienc
         buffer_separate(&parts, ": ");
         buffer_add(&parts, efficiency->why_not);
     }
+    if (efficiency->samples)
+        buffer_format(&parts, " (by %zu sample%s)", efficiency->samples, units_plural(efficiency->samples));
     buffer_add(text, buffer_text(&parts));
     buffer_free(&parts);
 }
@@ -286,5 +310,6 @@ void efficiency_write_json(struct json *json, const char *key, const struct effi
     json_double(json, "share", efficiency->share);
     json_uint_or_null(json, "saving_ns", efficiency->bound ? (uint64_t)efficiency->saving_ns : 0, efficiency->bound);
     json_string(json, "why_not", efficiency->why_not);
+    json_uint_or_null(json, "samples", efficiency->samples, efficiency->samples);
     json_end(json);
 }

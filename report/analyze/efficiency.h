@@ -17,6 +17,7 @@ struct efficiency {
     const char *why_not;           /* why there is no share, if there is something to say: "depends on data" */
     char text[48];                 /* for a table: "68% of memory peak", "412 TFLOP/s", "depends on data", or "" */
     bool has_both_bounds; /* some shapes are bound by compute and some by memory: `bound` is only the chief one */
+    size_t samples;       /* that it rests on, where contents decide the work */
 };
 
 /* Over all the GPU sites of one or more operators, such as the sites of a grouping_op or grouping_name row. Some of an

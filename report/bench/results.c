@@ -61,6 +61,9 @@ void results_add_warnings(struct bench *bench)
         const struct profile_device *there = call->site->device, *here = result->device;
         if (result->difference)
             results_warn(bench, "%s did not launch what the application did: %s", call->id, result->difference);
+        if (call->contents == CONTENTS_MADE_UP && !call->sample && result->sides[SIDE_ORIGINAL].status == BENCH_OK)
+            results_warn(bench, "made-up lengths and routing may give other times than the application's; "
+                                "a run with KHOOK_VALUES=on has samples of the real ones");
         if (call->form == FORM_CAPSULE && result->sides[SIDE_ORIGINAL].status == BENCH_OK)
             results_warn(bench, "%s ran as the one launch that was captured, %s%s%s", call->id, call->capsule,
                          result->sides[SIDE_ORIGINAL].message ? ", and " : "",
@@ -79,7 +82,7 @@ void results_add_warnings(struct bench *bench)
 
 struct bench_rates results_rates(const struct bench_result *result, double ns)
 {
-    struct cost cost = cost_of(result->call->op);
+    struct cost cost = result->call->cost;
     double tflops = units_ratio(cost.flops, ns) / 1000;
     return (struct bench_rates){
         .calls_per_s = units_ratio(1e9, ns),

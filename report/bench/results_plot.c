@@ -35,9 +35,10 @@ static void write_text(FILE *out, const char *text)
     buffer_free(&plain);
 }
 
-static double size_of(const struct profile_operator *op)
+static double size_of(const struct repro_case *call)
 {
-    double bytes = cost_of(op).bytes;
+    const struct profile_operator *op = call->op;
+    double bytes = call->cost.bytes;
     if (bytes > 0)
         return bytes;
     bytes = 0;
@@ -132,7 +133,7 @@ void results_write_plot(const struct bench *bench, FILE *out)
     struct axis x = {INFINITY, 0, LEFT, RIGHT}, y = {INFINITY, 0, BOTTOM, TOP};
     for (const struct bench_result *result = bench->results; result < bench->results + bench->count; result++) {
         for (enum bench_side side = 0; side < SIDES; side++) {
-            struct point point = {result, side, size_of(result->call->op), results_time(result, side)};
+            struct point point = {result, side, size_of(result->call), results_time(result, side)};
             if (result->sides[side].status == BENCH_OK && point.bytes > 0 && point.ns > 0) {
                 VECTOR_PUSH(points, point);
                 include(&x, point.bytes);

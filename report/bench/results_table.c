@@ -19,6 +19,20 @@ struct row {
 
 static const char *const FIDELITIES[] = {NULL, "same", "other geometry", "other kernels"};
 
+static const char *const CONTENTS[] = {
+    [CONTENTS_SAMPLED] = "sampled", [CONTENTS_MADE_UP] = "made up", [CONTENTS_ZEROS] = "zeros"};
+
+/* The same kernels may do quite other work on other contents. */
+static const char *fidelity_of(const struct bench_result *result)
+{
+    enum case_contents contents = result->call->contents;
+    if (result->fidelity == FIDELITY_SAME && contents == CONTENTS_MADE_UP)
+        return "same, made-up data";
+    if (result->fidelity == FIDELITY_SAME && contents == CONTENTS_ZEROS)
+        return "same, on zeros";
+    return FIDELITIES[result->fidelity];
+}
+
 /* What a narrow terminal loses, by a part of the key, last first. */
 static const char *const DISPENSABLE[] = {"first_ns",    "warm_p20",    "warm_p80",        "flushed_p20",
                                           "flushed_p80", "host_tflops", "host_peak_share", "calls_per_s"};
@@ -77,7 +91,7 @@ static void add_times(const struct row *row, const struct bench_result *result, 
 static void add_rates(const struct row *row, const struct bench_result *result, const struct bench_timing *timing,
                       unsigned gpu)
 {
-    struct cost cost = cost_of(result->call->op);
+    struct cost cost = result->call->cost;
     struct bench_rates host = results_rates(result, timing->host_ns), kernel = results_rates(result, timing->warm.p50);
     cell(row, 0, NULL, "flops", COLUMN_COUNT, cost.flops);
     cell(row, 0, NULL, "bytes", COLUMN_BYTES, cost.bytes);
@@ -117,16 +131,18 @@ static void add_row(const struct row *row, const struct bench_result *result, en
     cell(row, 0, NULL, "flushed_speedup", COLUMN_NUMBER,
          compared ? units_ratio(original->flushed.p50, timing->flushed.p50) : NAN);
     cell(row, 0, NULL, "host_speedup", COLUMN_NUMBER, compared ? units_ratio(original->host_ns, timing->host_ns) : NAN);
-    text_cell(row, 0, NULL, "fidelity", side == SIDE_ORIGINAL ? FIDELITIES[result->fidelity] : NULL);
+    text_cell(row, 0, NULL, "fidelity", side == SIDE_ORIGINAL ? fidelity_of(result) : NULL);
     const char *difference = side ? NULL : result->difference;
     text_cell(row, 0, NULL, "message", timing->message ? timing->message : difference);
+    text_cell(row, 0, NULL, "contents", CONTENTS[call->contents]);
+    text_cell(row, 0, NULL, "work", call->contents_note);
 }
 
 static void build(struct table *table, const struct bench *bench, enum sheet sheet)
 {
     unsigned arithmetic = 0;
     for (size_t i = 0; i < bench->count; i++)
-        arithmetic |= cost_of(bench->results[i].call->op).flops > 0 ? RATES : 0;
+        arithmetic |= bench->results[i].call->cost.flops > 0 ? RATES : 0;
     add_row(&(struct row){table, sheet, true, arithmetic}, bench->results, SIDE_ORIGINAL);
     for (const struct bench_result *result = bench->results; result < bench->results + bench->count; result++) {
         for (enum bench_side side = 0; side < (bench->options->candidate ? SIDES : 1); side++)
@@ -159,8 +175,8 @@ static void build_overview(struct table *table, const struct bench *bench)
         table_text(table, buffer_text(&label));
         buffer_free(&label);
         table_amount(table, isfinite(ns) ? (uint64_t)llround(ns) : 0, isfinite(ns));
-        table_text(table, original == BENCH_OK && !result->on_cpu ? FIDELITIES[result->fidelity]
-                                                                  : results_status_name(original));
+        table_text(table,
+                   original == BENCH_OK && !result->on_cpu ? fidelity_of(result) : results_status_name(original));
         if (compares) {
             table_text(table, candidate == BENCH_OK && bench->options->unchecked ? "unchecked"
                                                                                  : results_status_name(candidate));
@@ -186,6 +202,10 @@ static void write_remarks(const struct bench *bench, FILE *out, const struct sty
     const struct profile_device *device = NULL;
     for (const struct bench_result *result = bench->results; result < bench->results + bench->count; result++) {
         device = device ? device : result->device;
+        if (result->sides[SIDE_ORIGINAL].status == BENCH_OK)
+            notes_contents(&text, result->call);
+        if (text.length)
+            write_line(out, style, &text);
         for (enum bench_side side = 0; side < SIDES; side++) {
             if (!result->sides[side].message)
                 continue;

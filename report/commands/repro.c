@@ -81,6 +81,10 @@ static int write_program(struct invocation *invocation, struct reproducing *requ
         notes_assumptions(&assumed, plan->cases.items, plan->cases.count);
         if (assumed.length)
             error_print("assumed: %s", assumed.data);
+        buffer_cut(&assumed, 0);
+        notes_contents(&assumed, plan->cases.items[0]);
+        if (assumed.length && plan->cases.count == 1)
+            error_print("%s", assumed.data);
         if (plan->cases.items[0]->capsule)
             error_print("with the real inputs: khook replay %s", plan->cases.items[0]->capsule);
         if (path)

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "report/analyze/lookup.h"
+#include "report/repro/inputs.h"
 #include "report/repro/support.h"
 #include "report/repro/vary.h"
 
@@ -89,6 +90,20 @@ static int refuse_if_none_can_run(const struct plan *plan)
     return STATUS_FAILED;
 }
 
+static void say_what_was_changed(const struct plan *plan)
+{
+    for (size_t i = 0; i < plan->cases.count; i++) {
+        const struct repro_case *call = plan->cases.items[i];
+        if (call->asked)
+            error_print("%s (%.60s) runs through the operator that made it, %s (%.60s)", call->asked->id,
+                        call->asked->name, call->id, call->op->name);
+    }
+    if (plan->profile->samples_lost)
+        error_print("warning: %s", plan->profile->samples_lost);
+    for (size_t i = 0; i < plan->warnings.count; i++)
+        error_print("warning: %s", plan->warnings.items[i]);
+}
+
 static int make_plan(struct invocation *invocation, struct plan *plan, const word_list *ids, const word_list *paths)
 {
     uint64_t top = 0;
@@ -112,6 +127,8 @@ static int make_plan(struct invocation *invocation, struct plan *plan, const wor
     plan_start(plan, profile);
     if (!choose(invocation, plan, ids, top, &error))
         return command_fail(&error);
+    if (!inputs_choose_samples(plan, command_flag(invocation, "sample"), &error))
+        return command_usage(invocation, "%s", error.text);
     for (size_t i = 0; i < invocation->flags.count; i++)
         if (!strcmp(invocation->flags.items[i].name, "vary") &&
             !vary_apply(plan, invocation->flags.items[i].value, &error))
@@ -120,6 +137,8 @@ static int make_plan(struct invocation *invocation, struct plan *plan, const wor
         (command_flag(invocation, "vary") || command_flag(invocation, "candidate")))
         return command_usage(invocation, "a capsule has fixed inputs and takes neither --vary nor --candidate; "
                                          "'khook replay' has --module, --grid and --block");
+    inputs_prepare(plan);
+    say_what_was_changed(plan);
     return refuse_if_none_can_run(plan);
 }
 

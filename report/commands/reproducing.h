@@ -11,7 +11,8 @@
     {"top", "N", "the N heaviest calls, in place of IDs; 0 for all"}, \
     {"all-shapes", NULL, "every shape of the operator or family, heaviest first"}, \
     {"filter", "REGEX", "only calls whose name, shapes or kernels match"}, \
-    {"vary", "ARG=V1,V2", "these values, as in 'tensors.*.shape[0]=4,8'; repeatable"}, \
+    {"vary", "ARG=V1,V2", "these values, as in 'self.shape[0]=4,8' or 'context=512,8192'; repeatable"}, \
+    {"sample", "N|median|none", "which sample of lengths or routing to run; 'none' makes them up"}, \
     {"candidate", "MODULE:FUNCTION", "check this function against the original, and time both"}, \
     {"rtol", "X", "the check's relative tolerance"}, \
     {"atol", "X", "the check's absolute tolerance"}, \

@@ -82,6 +82,7 @@ struct profile_operator {
     size_t index;
     uint64_t hash;
     char id[PROFILE_ID_SIZE];
+    const struct profile_sample *samples;   /* sample.h; analyze/samples.h leaves out those of work not selected */
     const struct family *family;            /* set by families_assign(), if it has GPU work of its own */
     const struct family_span *family_sizes; /* likewise: what the family's letters stand for in this call */
 };
@@ -263,6 +264,8 @@ struct profile {
     site_list rank_sites;
     struct map pool;
     size_t pool_next;
+    size_t sampled_processes; /* those whose samples were read */
+    const char *samples_lost; /* the warning that some could not be, if there is one */
     struct arena arena;
     struct map strings, interned;
 };

@@ -132,6 +132,7 @@ static struct profile_operator *copy_operator(struct profile *profile, const str
         notes[i] = (struct profile_note){profile_string(profile, op->notes[i].name),
                                          profile_string(profile, op->notes[i].value)};
     copy->notes = notes;
+    copy->samples = NULL;
     copy->family = NULL;
     copy->family_sizes = NULL;
     if (op->sizes)

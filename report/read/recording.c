@@ -255,6 +255,7 @@ static void read_process(struct profile *profile, const char *path, const struct
     process->after_mark = window->start;
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
     add_busy(process, window);
+    reader_add_samples(&reader, window);
     /* From the beginning: what a graph lost at its capture is lost at every later launch. */
     reader_each_element(window->end, FORMAT_BOUNDS, sizeof(struct format_bound), take_bound, process);
     warn_of_damage(&reader, lost);

@@ -112,12 +112,8 @@ static bool read_value(struct cursor *cursor, unsigned depth, struct profile_val
     return true;
 }
 
-/* The values that follow the first `skip` bytes of a body. */
-static struct profile_value *read_values(struct cursor *cursor, const struct record *record, size_t skip,
-                                         uint32_t *count)
+static struct profile_value *read_words(struct cursor *cursor, uint32_t *count)
 {
-    cursor->words = record->body + skip / 8;
-    cursor->count = record->head.size > skip ? (record->head.size - skip) / 8 : 0;
     cursor->at = 0;
     value_list values = {0};
     for (struct profile_value value; read_value(cursor, 0, &value);)
@@ -126,6 +122,36 @@ static struct profile_value *read_values(struct cursor *cursor, const struct rec
     *count = (uint32_t)values.count;
     free(values.items);
     return copies;
+}
+
+/* The values that follow the first `skip` bytes of a body. */
+static struct profile_value *read_values(struct cursor *cursor, const struct record *record, size_t skip,
+                                         uint32_t *count)
+{
+    cursor->words = record->body + skip / 8;
+    cursor->count = record->head.size > skip ? (record->head.size - skip) / 8 : 0;
+    return read_words(cursor, count);
+}
+
+const struct profile_operator *reader_exact_call(struct reader *reader, const struct profile_operator *op,
+                                                 const uint64_t *words, size_t count)
+{
+    struct arena *arena = &reader->profile->arena;
+    struct cursor cursor = {reader, arena, arena_copy(arena, words, count * sizeof *words), .count = count};
+    struct profile_operator call = *op;
+    struct profile_value *arguments = read_words(&cursor, &call.argument_count);
+    if (cursor.at > cursor.count || call.argument_count != op->argument_count)
+        return NULL;
+    for (uint32_t i = 0; i < call.argument_count; i++)
+        arguments[i].name = op->arguments[i].name;
+    call.arguments = arguments;
+    call.sizes = NULL;
+    call.samples = NULL;
+    if (op->sizes) {
+        call.has_outputs = false;
+        call.output_count = 0;
+    }
+    return arena_copy(arena, &call, sizeof call);
 }
 
 static void name_kernel_call(struct reader *reader, enum string_number name, struct profile_operator *op,

@@ -54,6 +54,9 @@ struct reader_signature {
 
 const struct reader_signature *reader_signature(struct reader *reader, enum string_number string);
 const struct profile_operator *reader_operator(struct reader *reader, enum operator_number number);
+/* A copy of `op` with these arguments, in the profile's arena and in none of its lists. NULL unless they fit it. */
+const struct profile_operator *reader_exact_call(struct reader *reader, const struct profile_operator *op,
+                                                 const uint64_t *words, size_t count);
 /* Sets op, within and library. */
 void reader_set_operators(struct reader *reader, const struct format_site *from, struct profile_site *site);
 
@@ -69,6 +72,9 @@ struct window {
 
 /* Adds the window's totals to the sites. Gives how many times of GPU work there are. */
 uint64_t reader_add_totals(struct reader *reader, const struct window *window);
+
+/* Gives the operators the samples that were taken in the window, if there is a file of them. */
+void reader_add_samples(struct reader *reader, const struct window *window);
 
 /* Copies an element of an array in the file into a struct. Fields that an older writer did not have are zeros. */
 void reader_copy_element(void *to, size_t size, const void *elements, size_t stored_size, size_t index);

@@ -88,6 +88,8 @@ static record_list *lasting_list(struct records *records, uint32_t type)
 {
     if (type == FORMAT_LATE)
         return &records->late;
+    if (type == FORMAT_SAMPLE)
+        return &records->samples;
     if (type >= FORMAT_STRING && type <= FORMAT_LAST_DEFINITION)
         return &records->definitions[type];
     return NULL;
@@ -265,7 +267,7 @@ static bool raced_a_writer(const struct records *records)
     struct stat status;
     struct timespec now;
     bool flawed = records->damaged_bytes || records->missing_bytes || records->older_state || records->pages_lost ||
-                  !records->state_record;
+                  (!records->state_record && !records->samples.count);
     if (!flawed || fstat(records->descriptor, &status) != 0 || clock_gettime(CLOCK_REALTIME, &now) != 0)
         return false;
     /* File times advance in ticks, so a change within the last few may not show. */
@@ -294,6 +296,7 @@ void records_close(struct records *records)
     free(records->copies.items);
     free(records->timeline.items);
     free(records->late.items);
+    free(records->samples.items);
     arena_free(&records->arena);
     *records = (struct records){.descriptor = -1};
 }

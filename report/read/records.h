@@ -31,6 +31,7 @@ struct records {
     const struct record *state_record;                   /* NULL if none is whole */
     struct format_state state;                           /* then zeros */
     record_list late;                                    /* only in the file of a mark */
+    record_list samples;                                 /* only in a file of samples */
     VECTOR(uint64_t) timeline; /* the offsets of its records, which are read only when asked for */
 
     /* What is not whole. */

@@ -29,10 +29,6 @@ static const struct rule {
     {" nll_loss_backward ", 2, BELOW_SIZE, 1, -1},
     {" nll_loss2d_forward ", 1, BELOW_SIZE, 0, 1},
     {" nll_loss2d_backward ", 2, BELOW_SIZE, 1, 1},
-    {" _flash_attention_forward ", 3, OFFSETS_TO, 0, 0},
-    {" _flash_attention_forward ", 4, OFFSETS_TO, 1, 0},
-    {" _flash_attention_backward ", 6, OFFSETS_TO, 1, 0},
-    {" _flash_attention_backward ", 7, OFFSETS_TO, 2, 0},
     {" multinomial bernoulli binary_cross_entropy log log2 log10 sqrt rsqrt _foreach_sqrt ", 0, ONLY_POSITIVE, 0, 0},
     {" bernoulli binary_cross_entropy div floor_divide remainder fmod ", 1, ONLY_POSITIVE, 0, 0},
 };

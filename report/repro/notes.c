@@ -1,9 +1,24 @@
 #include "report/repro/notes.h"
 
+#include "report/analyze/role_call.h"
 #include "report/base/units.h"
 #include "report/repro/contents.h"
 
-enum assumption { CONTENTS, INTEGERS, STRIDES, DTYPES, DEFAULTS, FIRST_VALUE, TRACED, GRID, SCALARS, SCALES, MAIN };
+enum assumption {
+    CONTENTS,
+    INTEGERS,
+    STRIDES,
+    DTYPES,
+    DEFAULTS,
+    FIRST_VALUE,
+    TRACED,
+    GRID,
+    SCALARS,
+    SCALES,
+    MAIN,
+    MADE_UP,
+    CACHE
+};
 
 static const char *const ASSUMPTIONS[] = {
     [CONTENTS] = "tensors hold random values, and none shares memory with another",
@@ -17,6 +32,8 @@ static const char *const ASSUMPTIONS[] = {
     [SCALARS] = "alpha and beta, which were on the GPU, are 1 and 0",
     [SCALES] = "scales hold arbitrary values",
     [MAIN] = "--import names what registers the operator, which the application did in its main script",
+    [MADE_UP] = "lengths, pages and routing are made up; KHOOK_VALUES=on records the real ones",
+    [CACHE] = "the cache holds only the pages in use, numbered anew",
 };
 
 static unsigned assumed_for_value(const struct repro_case *call, uint32_t position, const struct profile_value *value)
@@ -32,7 +49,9 @@ static unsigned assumed_for_value(const struct repro_case *call, uint32_t positi
     if (call->form == FORM_BLAS)
         return found;
     const char *values = contents_of(call, position, value).values;
-    if (contents_is_integer(value->dtype) && !(values && !strcmp(values, "any")))
+    bool is_given = call->inputs && sample_tensor_of(call->inputs, position);
+    bool is_planned = call->inputs && !strcmp(role_argument_name(call->op, position), "scheduler_metadata");
+    if (!is_given && !is_planned && contents_is_integer(value->dtype) && !(values && !strcmp(values, "any")))
         found |= 1u << INTEGERS;
     if (!value->strides && value->count)
         found |= 1u << STRIDES;
@@ -47,7 +66,7 @@ static unsigned assumed_for(const struct repro_case *call)
     unsigned found = case_is_traced(call) ? 1u << TRACED : 0;
     for (uint32_t i = 0; i < call->op->argument_count; i++)
         found |= assumed_for_value(call, i, &call->op->arguments[i]);
-    if (call->form == FORM_TRITON && !call->calls)
+    if (call->form == FORM_TRITON && !call->calls && !call->change.size && !call->change.context)
         found |= 1u << GRID;
     if (call->form == FORM_BLAS && alpha && alpha->kind == VALUE_NONE)
         found |= 1u << SCALARS;
@@ -55,6 +74,10 @@ static unsigned assumed_for(const struct repro_case *call)
         found |= 1u << SCALES;
     if (call->form == FORM_TORCH && module && !strcmp(module, "__main__"))
         found |= 1u << MAIN;
+    if (call->contents == CONTENTS_MADE_UP)
+        found |= 1u << MADE_UP;
+    if (call->cache_is_cut)
+        found |= 1u << CACHE;
     return found;
 }
 
@@ -80,6 +103,19 @@ void notes_describe(struct buffer *text, const struct repro_case *call)
         buffer_format(text, " of %s", units_time(call->call_ns).text);
     if (call->site->device && call->site->device->name)
         buffer_format(text, " on %s", call->site->device->name);
+}
+
+void notes_contents(struct buffer *text, const struct repro_case *call)
+{
+    static const char *const WORDS[] = {[CONTENTS_SAMPLED] = "runs a sample",
+                                        [CONTENTS_MADE_UP] = "runs on made-up contents",
+                                        [CONTENTS_ZEROS] = "has zeros in its integer tensors, and may do other work "
+                                                           "than the application's, or none"};
+    if (call->contents == CONTENTS_IRRELEVANT)
+        return;
+    buffer_format(text, "%s %s", call->id, WORDS[call->contents]);
+    if (call->contents_note)
+        buffer_format(text, ": %s", call->contents_note);
 }
 
 void notes_label(struct buffer *text, const struct repro_case *call)

@@ -8,6 +8,9 @@
 /* "aten::mm bf16 [32,4096] x [4096,14336]: 160 calls of 52 us on NVIDIA H100" */
 void notes_describe(struct buffer *text, const struct repro_case *call);
 
+/* "o3f9a1b2 runs a sample: 3 sequences of 17 to 57 tokens"; nothing where contents do not matter. */
+void notes_contents(struct buffer *text, const struct repro_case *call);
+
 /* The shapes, and what --vary changed that they do not show: "bf16 [4,8] dim=1" */
 void notes_label(struct buffer *text, const struct repro_case *call);
 

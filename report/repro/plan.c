@@ -5,7 +5,9 @@
 #include <regex.h>
 
 #include "report/analyze/family_curve.h"
+#include "report/analyze/groupings.h"
 #include "report/analyze/lookup.h"
+#include "report/analyze/samples.h"
 #include "report/base/pattern.h"
 #include "report/read/describe.h"
 #include "report/repro/support.h"
@@ -141,9 +143,9 @@ void plan_free(struct plan *plan)
     free(plan->cases.items);
     free(plan->known.items);
     free(plan->owned.items);
+    free(plan->warnings.items);
     map_free(&plan->by_operator);
     map_free(&plan->chosen);
-    map_free(&plan->by_family);
     arena_free(&plan->arena);
 }
 
@@ -154,7 +156,7 @@ static struct repro_case *describe(struct plan *plan, struct repro_case *call)
         describe_shapes(&text, call->op);
         call->shapes = arena_string(&plan->arena, buffer_text(&text));
         buffer_free(&text);
-        support_decide(call, plan->profile, &plan->arena);
+        support_decide(call, plan);
     }
     return call;
 }
@@ -218,38 +220,88 @@ static bool choose_graph(struct plan *plan, const struct profile_graph *graph)
     return any;
 }
 
-/* The heaviest shape in each row of a short curve: so both sides of a change of kernel are there. */
-static void pick_across_sizes(struct map *picked, const struct profile *profile, const struct family *family)
+/* The heaviest of the sites' calls, and before all others one with a sample. */
+static struct repro_case *typical_of(struct plan *plan, const struct profile_site *const *sites, size_t count)
 {
-    VECTOR(const struct profile_site *) sites = {0};
-    for (size_t i = 0; i < profile->sites.count; i++)
-        if (profile_on_gpu(profile->sites.items[i]) && family_of(profile->sites.items[i]) == family)
-            VECTOR_PUSH(sites, profile->sites.items[i]);
-    struct family_curve curve;
-    family_curve_build(&curve, sites.items, sites.count, SHAPES_OF_A_FAMILY);
-    for (size_t i = 0; i < curve.rows.count; i++)
-        map_add(picked, (uintptr_t)curve.rows.items[i].heaviest->op);
-    family_curve_free(&curve);
-    free(sites.items);
+    struct tally *best = NULL;
+    bool best_is_sampled = false;
+    for (size_t i = 0; i < count; i++) {
+        struct tally *tally = map_get(&plan->by_operator, hash_pointer(0, sites[i]->op));
+        if (!tally || tally == best)
+            continue;
+        bool is_sampled = samples_any_usable(sites[i]->op);
+        if (!best || (is_sampled == best_is_sampled ? by_time(&tally, &best) < 0 : is_sampled)) {
+            best = tally;
+            best_is_sampled = is_sampled;
+        }
+    }
+    return best ? &best->call : NULL;
 }
 
-/* Where no size moves, the heaviest call stands for all. */
-static bool choose_family(struct plan *plan, const struct family *family, bool all_shapes)
+static void pick_for(struct plan *plan, const struct profile_site *const *sites, size_t count)
 {
-    struct map picked = {0};
-    pick_across_sizes(&picked, plan->profile, family);
+    struct repro_case *call = typical_of(plan, sites, count);
+    if (!call)
+        return;
+    call->share_sites = arena_copy(&plan->arena, sites, count * sizeof *sites);
+    call->share_site_count = count;
+}
+
+/* A shape for each row of a short curve, so that both sides of a change of kernel are there. Where no size moves, one
+ * stands for all. */
+static void pick_across_sizes(struct plan *plan, const struct profile_site *const *sites, size_t count)
+{
+    struct family_curve curve;
+    family_curve_build(&curve, sites, count, SHAPES_OF_A_FAMILY);
+    for (size_t i = 0; i < curve.rows.count; i++)
+        pick_for(plan, curve.rows.items[i].sites, curve.rows.items[i].site_count);
+    if (!curve.rows.count)
+        pick_for(plan, sites, count);
+    family_curve_free(&curve);
+}
+
+static void pick_every_shape(struct plan *plan, const struct profile_site *const *sites, size_t count)
+{
+    struct groups calls;
+    groups_build_from(&calls, sites, count, &grouping_op);
+    for (size_t i = 0; i < calls.rows.count; i++)
+        pick_for(plan, calls.rows.items[i]->sites.items, calls.rows.items[i]->sites.count);
+    groups_free(&calls);
+}
+
+bool plan_add_family(struct plan *plan, const struct family *family, bool all_shapes)
+{
+    VECTOR(const struct profile_site *) sites = {0};
+    for (size_t i = 0; i < plan->profile->sites.count; i++)
+        if (profile_on_gpu(plan->profile->sites.items[i]) && family_of(plan->profile->sites.items[i]) == family)
+            VECTOR_PUSH(sites, plan->profile->sites.items[i]);
+    if (all_shapes)
+        pick_every_shape(plan, sites.items, sites.count);
+    else
+        pick_across_sizes(plan, sites.items, sites.count);
+    free(sites.items);
     bool any = false;
     for (size_t i = 0; i < plan->known.count; i++) {
         struct repro_case *call = plan->known.items[i];
-        bool is_picked = picked.count ? map_get(&picked, (uintptr_t)call->op) != NULL : !any;
-        if (call->op->family != family || !(all_shapes || is_picked))
+        if (call->op->family != family || !call->share_sites)
             continue;
         choose(plan, call);
-        map_add(&plan->by_family, (uintptr_t)call);
         any = true;
     }
-    map_free(&picked);
     return any;
+}
+
+/* A cuDNN call cannot be written anew, but the PyTorch operator above it makes the same one. */
+static struct repro_case *stand_in_for(struct plan *plan, struct repro_case *call)
+{
+    const struct profile_operator *above = call->site->op;
+    if (call->op->source != SOURCE_CUDNN || above->source != SOURCE_TORCH)
+        return call;
+    struct repro_case *outer = describe(plan, map_get(&plan->by_operator, hash_pointer(0, above)));
+    if (outer->form != FORM_TORCH)
+        return call;
+    outer->asked = call->op;
+    return outer;
 }
 
 bool plan_add_id(struct plan *plan, const char *id, bool all_shapes, struct error *error)
@@ -259,10 +311,10 @@ bool plan_add_id(struct plan *plan, const char *id, bool all_shapes, struct erro
         return false;
     struct repro_case *call = found.op ? map_get(&plan->by_operator, hash_pointer(0, found.op)) : NULL;
     if (call)
-        choose(plan, call);
+        choose(plan, stand_in_for(plan, call));
     return call || (found.kernel && choose_kernel(plan, found.kernel)) ||
            (found.graph && choose_graph(plan, found.graph)) ||
-           (found.family && choose_family(plan, found.family, all_shapes)) ||
+           (found.family && plan_add_family(plan, found.family, all_shapes)) ||
            error_set(error, "%s has no call with GPU work to reproduce; 'khook report --by op' lists those that do",
                      id);
 }
@@ -321,7 +373,7 @@ void plan_add_all_shapes(struct plan *plan)
 {
     struct map names = {0};
     for (size_t i = 0; i < plan->cases.count; i++)
-        if (!map_get(&plan->by_family, (uintptr_t)plan->cases.items[i]))
+        if (!plan->cases.items[i]->share_sites)
             map_put(&names, hash_text(0, plan->cases.items[i]->op->name), plan);
     for (size_t i = 0; i < plan->known.count; i++)
         if (map_get(&names, hash_text(0, plan->known.items[i]->op->name)))
@@ -331,15 +383,24 @@ void plan_add_all_shapes(struct plan *plan)
 }
 
 struct repro_case *plan_derive(struct plan *plan, const struct repro_case *base, const struct profile_operator *op,
-                               const uint32_t grid[3], const char *varied)
+                               const uint32_t grid[3], struct batch_change change, const char *varied)
 {
     const struct profile_operator *added = profile_add_operator(plan->profile, op);
     bool regridded = memcmp(grid, base->grid, sizeof base->grid) != 0;
-    uint64_t key = regridded ? hash_bytes(hash_pointer(0, added), grid, sizeof base->grid) : hash_pointer(0, added);
+    uint64_t key = hash_pointer(0, added), hash = added->hash;
+    if (regridded) {
+        key = hash_bytes(key, grid, sizeof base->grid);
+        hash = hash_bytes(hash, grid, sizeof base->grid);
+    }
+    if (change.context || change.size) {
+        key = hash_bytes(key, &change, sizeof change);
+        hash = hash_bytes(hash, &change, sizeof change);
+    }
     struct repro_case *call = map_get(&plan->by_operator, key);
     if (!call) {
         call = &new_tally(plan, added, base->site)->call;
-        uint64_t hash = regridded ? hash_bytes(added->hash, grid, sizeof base->grid) : added->hash;
+        call->change = change;
+        call->sample = base->sample;
         call->id = arena_format(&plan->arena, "o%07" PRIx64, hash >> 36);
         memcpy(call->grid, grid, sizeof call->grid);
         map_put(&plan->by_operator, key, call);

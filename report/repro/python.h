@@ -17,4 +17,10 @@ const char *python_interpreter(const struct repro_case *call, const struct repro
 /* One item of the list in templates/recorded.py. */
 void python_write_case(struct buffer *code, const struct repro_case *call);
 
+/* Whether templates/schedule.py makes this argument. */
+bool python_is_schedule(const struct repro_case *call, uint32_t position);
+
+/* A list of integers, or a list of rows without the zeros at their ends. */
+void python_write_data(struct buffer *code, const struct sample_tensor *tensor, bool in_rows);
+
 #endif

@@ -1,6 +1,7 @@
 /* One case as a Python expression. */
 #include <inttypes.h>
 
+#include "report/analyze/role_call.h"
 #include "report/repro/contents.h"
 #include "report/repro/literal.h"
 #include "report/repro/notes.h"
@@ -32,6 +33,13 @@ static void write_tensor(struct buffer *code, const struct repro_case *call, uin
         buffer_format(code, ", device=\"%s\"", contents.place == VALUE_ON_CPU ? "cpu" : "meta");
     if (contents.pinned)
         buffer_add(code, ", pinned=True");
+    const struct sample_tensor *data = call->inputs ? sample_tensor_of(call->inputs, position) : NULL;
+    if (data) {
+        buffer_add(code, ", data=");
+        python_write_data(code, data, tensor->count > 1);
+        buffer_add(code, ")");
+        return;
+    }
     if (contents.values)
         buffer_format(code, ", values=\"%s\"", contents.values);
     if (contents.limit)
@@ -76,6 +84,9 @@ static void write_value(struct buffer *code, const struct repro_case *call, uint
         buffer_add(code, tall ? "\n" INDENT "    ]" : "]");
         break;
     }
+    case VALUE_UNKNOWN:
+        buffer_add(code, strcmp(value->text, "complex number") ? "..." : "1 + 0j");
+        break;
     default:
         buffer_add(code, "...");
     }
@@ -88,6 +99,13 @@ static void write_field(struct buffer *code, const char *name, const char *text)
     buffer_add(code, ",\n");
 }
 
+bool python_is_schedule(const struct repro_case *call, uint32_t position)
+{
+    struct role_call roles;
+    return call->inputs && role_call_read(&roles, call->op) && role_tensor(&roles, ROLE_SCHEDULE) &&
+           role_position(&roles, ROLE_SCHEDULE) == position;
+}
+
 static void write_arguments(struct buffer *code, const struct repro_case *call)
 {
     buffer_add(code, INDENT "arguments={\n");
@@ -95,7 +113,10 @@ static void write_arguments(struct buffer *code, const struct repro_case *call)
         buffer_add(code, INDENT "    ");
         literal_python_string(code, call->op->arguments[i].name);
         buffer_add(code, ": ");
-        write_value(code, call, i, &call->op->arguments[i]);
+        if (python_is_schedule(call, i))
+            buffer_add(code, "schedule");
+        else
+            write_value(code, call, i, &call->op->arguments[i]);
         buffer_add(code, ",\n");
     }
     buffer_add(code, INDENT "},\n");
@@ -132,6 +153,31 @@ static void write_matmul_switches(struct buffer *code, const struct profile_oper
         buffer_add(code, INDENT "reduced_precision=False,\n");
 }
 
+/* A trace does not say which module registered an operator. */
+static const char *usual_module(const char *name)
+{
+    static const struct {
+        const char *space, *module;
+    } MODULES[] = {
+        {"_C::", "vllm._custom_ops"},
+        {"_C_cache_ops::", "vllm._custom_ops"},
+        {"_moe_C::", "vllm._custom_ops"},
+        {"_vllm_fa2_C::", "vllm.vllm_flash_attn"},
+        {"_vllm_fa3_C::", "vllm.vllm_flash_attn"},
+        {"_flashmla_C::", "vllm._flashmla_C"},
+        {"sgl_kernel::fwd", "sgl_kernel.flash_attn"},
+        {"sgl_kernel::", "sgl_kernel"},
+        {"flash_attn::", "flash_attn"},
+        {"flash_attn_3::", "flash_attn_interface"},
+        {"fbgemm::", "fbgemm_gpu"},
+        {"torchvision::", "torchvision"},
+    };
+    for (size_t i = 0; i < COUNT_OF(MODULES); i++)
+        if (!strncmp(name, MODULES[i].space, strlen(MODULES[i].space)))
+            return MODULES[i].module;
+    return NULL;
+}
+
 static void write_operator(struct buffer *code, const struct repro_case *call)
 {
     const struct profile_operator *op = call->op;
@@ -143,6 +189,8 @@ static void write_operator(struct buffer *code, const struct repro_case *call)
     write_arguments(code, call);
     if (module && strcmp(module, "__main__") != 0 && strncmp(op->name, "aten::", strlen("aten::")) != 0)
         write_module(code, module, profile_note(op, "file"));
+    else if (usual_module(op->name))
+        write_module(code, usual_module(op->name), NULL);
     if (site->library && site->library->op->source == SOURCE_CUBLAS)
         write_matmul_switches(code, site->library->op);
     else if (case_is_traced(call) && site->kernel && strstr(site->kernel->name, "tf32"))
@@ -219,6 +267,9 @@ void python_write_case(struct buffer *code, const struct repro_case *call)
 {
     struct buffer text = {0};
     notes_describe(&text, call);
+    literal_comment(code, "        # ", text.data);
+    buffer_cut(&text, 0);
+    notes_contents(&text, call);
     literal_comment(code, "        # ", text.data);
     buffer_format(code, "        %s(\n", class_of(call));
     buffer_cut(&text, 0);

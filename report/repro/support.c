@@ -1,11 +1,18 @@
 #include "report/repro/support.h"
 
+#include "report/analyze/enclosing.h"
+#include "report/base/words.h"
 #include "report/read/started_by.h"
 #include "report/replay/capsule.h"
 #include "report/repro/blas.h"
 #include "report/repro/contents.h"
+#include "report/repro/private_state.h"
+
+#define MOST_OFFERS 3
 
 static const char *const COLLECTIVES[] = {"c10d::", "_c10d_functional::", "symm_mem::", "nccl"};
+
+static const char COLLECTIVE_WORDS[] = "allreduce allgather reducescatter alltoall";
 
 static bool is_collective(const struct repro_case *call)
 {
@@ -14,6 +21,8 @@ static bool is_collective(const struct repro_case *call)
     for (size_t i = 0; i < COUNT_OF(COLLECTIVES); i++)
         if (!strncmp(call->op->name, COLLECTIVES[i], strlen(COLLECTIVES[i])))
             return true;
+    if (call->op->source == SOURCE_TORCH && words_in(call->op->name, COLLECTIVE_WORDS))
+        return true;
     return call->op->source == SOURCE_NCCL || (call->site->library && call->site->library->op->source == SOURCE_NCCL);
 }
 
@@ -68,7 +77,7 @@ static const char *python_missing(const struct repro_case *call, struct arena *a
         if (fault)
             return arena_format(arena, "its argument %s %s", op->arguments[i].name, fault);
     }
-    return NULL;
+    return private_state_of(op, arena);
 }
 
 /* It may be of another shape; the benchmark tells when the geometry is not the application's. */
@@ -94,25 +103,57 @@ static bool ran_only_in_graphs(const struct profile *profile, const struct profi
     return true;
 }
 
-void support_decide(struct repro_case *call, const struct profile *profile, struct arena *arena)
+static const char *program_missing(const struct repro_case *call, struct arena *arena)
 {
     enum format_source source = call->op->source;
     if (is_collective(call))
-        call->missing = "a collective needs its other ranks; nccl-tests measures those";
-    else if (source == SOURCE_TORCH || source == SOURCE_TRITON)
-        call->missing = python_missing(call, arena);
-    else if (source == SOURCE_CUBLAS)
-        call->missing = blas_missing(call, arena);
-    else if (source == SOURCE_CUDNN)
-        call->missing = "a cuDNN call's descriptors and plan are not recorded in full";
-    else if (source == SOURCE_KERNEL)
-        call->missing = "no public operator is above this kernel, so its code and inputs exist only in the program";
-    else
-        call->missing = arena_format(arena, "there is no reproducer for %s", profile_source_name(source));
-    call->only_in_graphs = call->site->kernel && ran_only_in_graphs(profile, call->site->kernel);
-    call->capsule = find_capsule(call->site, arena);
-    if (call->missing)
-        call->form = call->capsule ? FORM_CAPSULE : FORM_NONE;
+        return "a collective needs its other ranks; nccl-tests measures those";
+    if (source == SOURCE_TORCH || source == SOURCE_TRITON)
+        return python_missing(call, arena);
+    if (source == SOURCE_CUBLAS)
+        return blas_missing(call, arena);
+    if (source == SOURCE_CUDNN)
+        return "a cuDNN call's descriptors and plan are not recorded in full";
+    if (source == SOURCE_KERNEL)
+        return "no public operator is above this kernel, so its code and inputs exist only in the program";
+    return arena_format(arena, "there is no reproducer for %s", profile_source_name(source));
+}
+
+/* The heaviest calls of other names that lie inside this one, and can run. */
+static const char *offer_inner(const struct repro_case *call, struct plan *plan)
+{
+    struct buffer offers = {0};
+    struct map names = {0};
+    for (size_t i = 0; i < plan->known.count && names.count < MOST_OFFERS; i++) {
+        const struct repro_case *inner = plan->known.items[i];
+        if (inner->op->name != call->op->name && enclosing_holds(call->op->name, inner->site) &&
+            !program_missing(inner, &plan->arena) && map_add(&names, hash_text(0, inner->op->name))) {
+            buffer_separate(&offers, ", ");
+            buffer_format(&offers, "%s (%.60s)", inner->id, inner->op->name);
+        }
+    }
+    const char *text = offers.length ? arena_string(&plan->arena, offers.data) : NULL;
+    buffer_free(&offers);
+    map_free(&names);
+    return text;
+}
+
+void support_refuse(struct repro_case *call, const char *why)
+{
+    call->missing = why;
+    call->form = call->capsule && !call->varied ? FORM_CAPSULE : FORM_NONE;
+}
+
+void support_decide(struct repro_case *call, struct plan *plan)
+{
+    enum format_source source = call->op->source;
+    const char *missing = program_missing(call, &plan->arena);
+    call->only_in_graphs = call->site->kernel && ran_only_in_graphs(plan->profile, call->site->kernel);
+    call->capsule = find_capsule(call->site, &plan->arena);
+    if (missing && source == SOURCE_TORCH)
+        call->offers = offer_inner(call, plan);
+    if (missing)
+        support_refuse(call, missing);
     else if (source == SOURCE_TORCH)
         call->form = FORM_TORCH;
     else
@@ -123,7 +164,9 @@ void support_explain(struct buffer *text, const struct repro_case *call)
 {
     const struct profile_site *site = call->site;
     buffer_add(text, call->missing);
-    if (!site->kernel || is_collective(call))
+    if (call->offers)
+        buffer_format(text, "; these calls inside it can run alone: %s", call->offers);
+    if (!site->kernel || is_collective(call) || call->offers || call->varied)
         return;
     const char *command = case_is_traced(call) ? NULL : started_by_of(site->process);
     buffer_format(text, "; to save one launch for 'khook replay', run: KHOOK_CAPTURE=%s khook run -- %s",

@@ -2,7 +2,9 @@
 
 #include <errno.h>
 
+#include "report/analyze/attention.h"
 #include "report/repro/blas.h"
+#include "report/repro/strides.h"
 
 #define SEPARATORS ".[] "
 #define LARGEST_SIZE ((int64_t)1 << 40)
@@ -45,36 +47,6 @@ static bool selects(const char *step, uint32_t index, uint32_t count)
            (!strcmp(step, "*") || (parse_integer(step, &number) && (number == index || number + count == index)));
 }
 
-/* Of two dimensions with one stride, the inner one has a size of 1, or else comes later. */
-static bool is_inside(const struct profile_value *tensor, uint32_t a, uint32_t b)
-{
-    if (tensor->strides[a] != tensor->strides[b])
-        return tensor->strides[a] < tensor->strides[b];
-    return (tensor->shape[a] == 1) != (tensor->shape[b] == 1) ? tensor->shape[a] == 1 : a > b;
-}
-
-/* The order of the dimensions in memory, the gaps between them and broadcasting all stay. NULL on overflow. */
-static const int64_t *restride(struct arena *arena, const struct profile_value *tensor, const int64_t *shape)
-{
-    int64_t *strides = arena_zeroed(arena, tensor->count, sizeof *strides);
-    int64_t old_span = 0, new_span = 0;
-    for (uint32_t rank = 0; rank < tensor->count; rank++) {
-        for (uint32_t i = 0; i < tensor->count; i++) {
-            uint32_t inner = 0;
-            for (uint32_t other = 0; other < tensor->count; other++)
-                inner += other != i && is_inside(tensor, other, i);
-            if (inner != rank || !tensor->strides[i])
-                continue;
-            int64_t gap = tensor->strides[i] > old_span ? tensor->strides[i] - old_span : 0;
-            if (__builtin_add_overflow(new_span, gap, &strides[i]) ||
-                __builtin_mul_overflow(tensor->strides[i], tensor->shape[i] ? tensor->shape[i] : 1, &old_span) ||
-                __builtin_mul_overflow(strides[i], shape[i] ? shape[i] : 1, &new_span))
-                return NULL;
-        }
-    }
-    return strides;
-}
-
 static void change_tensor(struct change *change, struct profile_value *tensor, char *const *path)
 {
     if (!strcmp(path[0], "dtype") && !path[1]) {
@@ -94,7 +66,7 @@ static void change_tensor(struct change *change, struct profile_value *tensor, c
         int64_t *shape = arena_copy(change->arena, tensor->shape, tensor->count * sizeof *shape);
         change->matches++;
         if (!parse_integer(change->value, &shape[i]) || shape[i] < 0 || shape[i] > LARGEST_SIZE ||
-            (tensor->strides && !(tensor->strides = restride(change->arena, tensor, shape))))
+            (tensor->strides && !(tensor->strides = strides_for_shape(change->arena, tensor, shape))))
             change->wanted = "a size";
         tensor->shape = shape;
     }
@@ -158,6 +130,19 @@ static void change_launch(struct change *change, struct profile_operator *op, ui
         change->wanted = "a positive integer";
 }
 
+static void change_batch(struct change *change, const struct profile_operator *op, struct batch_change *batch,
+                         const char *name)
+{
+    struct role_call call;
+    bool is_context = !strcmp(name, "context");
+    if (!role_call_read(&call, op) || !(is_context ? attention_is(&call) : !strcmp(name, "batch")))
+        return;
+    int64_t *number = is_context ? &batch->context : &batch->size;
+    change->matches++;
+    if (!parse_integer(change->value, number) || *number <= 0 || *number > INT32_MAX)
+        change->wanted = "a positive integer";
+}
+
 static bool report_no_match(const struct repro_case *base, const char *target, struct error *error)
 {
     struct buffer names = {0};
@@ -165,6 +150,9 @@ static bool report_no_match(const struct repro_case *base, const char *target, s
         buffer_separate(&names, ", ");
         buffer_add(&names, base->op->arguments[i].name);
     }
+    struct role_call call;
+    if (role_call_read(&call, base->op))
+        buffer_add(&names, attention_is(&call) ? "; or else context or batch" : "; or else batch");
     error_set(error,
               "--vary %s matches nothing in %s %s; write NAME, NAME.shape[N], NAME.*.shape[N] or NAME.dtype with "
               "one of: %s",
@@ -176,7 +164,8 @@ static bool report_no_match(const struct repro_case *base, const char *target, s
 static struct repro_case *vary_case(struct plan *plan, const struct repro_case *base, const words *targets,
                                     const char *value, struct error *error)
 {
-    struct profile_operator op = *base->op;
+    struct profile_operator op = base->sample ? *base->sample->call : *base->op;
+    struct batch_change batch = base->change;
     struct profile_value *arguments = arena_zeroed(&plan->arena, op.argument_count + 1, sizeof *arguments);
     uint32_t grid[3] = {base->grid[0], base->grid[1], base->grid[2]};
     for (uint32_t i = 0; i < op.argument_count; i++)
@@ -191,6 +180,8 @@ static struct repro_case *vary_case(struct plan *plan, const struct repro_case *
         for (uint32_t i = 0; path.count && i < op.argument_count; i++)
             if (!strcmp(path.items[0], arguments[i].name) || selects(path.items[0], i, op.argument_count))
                 change_value(&change, &arguments[i], path.items + 1);
+        if (path.count == 1 && !change.matches)
+            change_batch(&change, &op, &batch, path.items[0]);
         if (path.count && !change.matches && base->form == FORM_TRITON)
             change_launch(&change, &op, grid, path.items);
         free(path.items);
@@ -203,7 +194,7 @@ static struct repro_case *vary_case(struct plan *plan, const struct repro_case *
         blas_follow_sizes(base->op, arguments, &plan->arena);
     const char *varied = arena_format(&plan->arena, "%s%s%s=%s", base->varied ? base->varied : "",
                                       base->varied ? " " : "", targets->items[0], value);
-    return plan_derive(plan, base, &op, grid, varied);
+    return plan_derive(plan, base, &op, grid, batch, varied);
 }
 
 bool vary_apply(struct plan *plan, const char *request, struct error *error)

@@ -89,6 +89,7 @@ static void write_family_text(struct detail_page *page, const char *path_hint)
     detail_write_facts(page);
     if (!detail_write_curve(page))
         write_view(page, &view_op);
+    detail_write_samples(page);
     write_view(page, &view_kernel);
     write_view(page, &view_call);
     write_view(page, &view_range);
@@ -111,7 +112,9 @@ static void write_text(struct detail_page *page, const char *path_hint)
         table_write(&launches, page->out, page->style);
     }
     table_free(&launches);
-    if (!page->found->op)
+    if (page->found->op)
+        detail_write_samples(page);
+    else
         write_view(page, &view_op);
     write_view(page, &view_call);
     write_view(page, &view_range);
@@ -232,7 +235,7 @@ void detail_write(const struct profile *profile, const struct lookup *found, FIL
     gather(&page);
     /* Of a family with one shape, that shape's page says more. */
     struct lookup only = {0};
-    if (style->format != OUTPUT_JSON && found->family && page.all.shapes == 1) {
+    if (style->format != OUTPUT_JSON && found->family && page.all.heaviest && page.all.shapes == 1) {
         only.op = page.all.heaviest->op;
         page.found = &only;
     }

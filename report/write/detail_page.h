@@ -25,6 +25,9 @@ void detail_put(struct detail_page *page, const char *label);
 void detail_write_facts(struct detail_page *page);
 void detail_write_stacks(struct detail_page *page);
 
+/* The spread of lengths or routing, and a row for each sample; or how to get some. */
+void detail_write_samples(struct detail_page *page);
+
 /* For a family. This adds the values of its letters to the line. */
 void detail_describe_letters(struct detail_page *page);
 /* False, with nothing written, where no size moves. */

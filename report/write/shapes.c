@@ -5,6 +5,7 @@
 #include "report/analyze/cost_sizes.h"
 #include "report/analyze/families.h"
 #include "report/analyze/launches.h"
+#include "report/write/samples_json.h"
 #include "report/write/value_json.h"
 #include "report/write/view_fields.h"
 
@@ -135,6 +136,7 @@ static void write_operator(struct json *json, const struct profile *profile, con
                 round(cost_of_calls(row->heaviest, row->calls, row->totals.size_sum).flops * (double)row->calls));
     write_whole(json, "bytes", cost.bytes);
     efficiency_write_json(json, "efficiency", &efficiency);
+    samples_json_write(json, "samples", op);
     write_launches(json, "kernels", &launches, SITE_KERNEL);
     write_launches(json, "copies", &launches, SITE_COPY);
     json_end(json);

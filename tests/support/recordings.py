@@ -9,7 +9,7 @@ STRING, FACT, NOTICE, DEVICE, SIGNATURE, OPERATOR, OUTPUTS, RANGE, STACK, KERNEL
 STATE, TOTALS, VARIES, BUSY, TIMELINE = 64, 65, 67, 68, 96
 SOURCES = ["kernel", "torch", "triton", "cublas", "cudnn", "nccl"]
 KINDS = [None, "kernel", "copy", "graph", "call", "range"]
-DTYPES = {"int32": 7, "bfloat16": 11, "float32": 12}
+DTYPES = {"int32": 7, "int64": 9, "bfloat16": 11, "float32": 12}
 STARTS_CALL, UNHOOKED, FOLDED = 1, 2, 4
 STATE_FIELDS = ["counting_since", "pending", "dropped", "bad_times", "unwrapped"]
 

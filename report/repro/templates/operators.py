@@ -13,7 +13,7 @@ from report.repro.templates.tensors import Call, load, make
 
 @dataclass
 class Operator:
-    """An argument of `...` was not recorded, and gets its default."""
+    """An argument of `...` was not recorded, and gets its default. A function makes one from the others."""
 
     id: str
     name: str
@@ -53,12 +53,17 @@ class Operator:
         matmul.allow_bf16_reduced_precision_reduction = self.reduced_precision
         matmul.allow_fp16_reduced_precision_reduction = self.reduced_precision
         torch.manual_seed(seed)
-        call = Call(function, [], {})
+        made = {}
         for parameter in function._schema.arguments:
             value = arguments.get(parameter.name, ...)
             if value is ... and not (parameter.has_default_value() or "Optional" in str(parameter.type)):
                 raise ValueError(f"the value of {parameter.name} was not recorded")
-            value = parameter.default_value if value is ... else self.convert(value, str(parameter.type))
+            made[parameter.name] = parameter.default_value if value is ... else self.convert(value, str(parameter.type))
+        call = Call(function, [], {})
+        for parameter in function._schema.arguments:
+            value = made[parameter.name]
+            if callable(value):
+                value = value(self.name, made)
             if parameter.kwarg_only:
                 call.kwargs[parameter.name] = value
             else:

@@ -16,7 +16,7 @@ from report.repro.templates.recorded import DEVICE
 
 @dataclass
 class Tensor:
-    """Contents are not recorded: floats are normal and integers zero, unless `values` says otherwise."""
+    """Floats are normal and integers zero, unless `values` says otherwise. `data` has the first integers, by rows."""
 
     shape: list[int]
     stride: list[int]
@@ -26,8 +26,19 @@ class Tensor:
     pinned: bool = False
     values: str = ""
     limit: int = 0
+    data: list[Any] | None = None
+
+    def given(self, data: list[Any], count: int, dtype: torch.dtype) -> torch.Tensor:
+        dense, flat = torch.zeros(self.shape, dtype=dtype), torch.zeros(count, dtype=dtype)
+        for index, row in enumerate(data if len(self.shape) > 1 else [data]):
+            if row:
+                dense.view(-1, *self.shape[-1:] or [1])[index, : len(row)] = torch.tensor(row)
+        flat.as_strided(self.shape, self.stride).copy_(dense)
+        return flat
 
     def contents(self, count: int, dtype: torch.dtype, device: str) -> torch.Tensor:
+        if self.data is not None:
+            return self.given(self.data, count, dtype).to(device)
         if self.values == "indices":
             # A prime step scatters them, and repeats none before it must.
             return (torch.arange(count) * 2654435761 % max(self.limit, 1)).to(device, dtype)

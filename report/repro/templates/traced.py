@@ -18,7 +18,7 @@ def fits(value: Any, kind: str) -> bool:
         return (value is ... and kind != "Tensor") or kind in ("str", "Device")
     if isinstance(value, list):
         return kind.startswith("List[") and all(fits(item, kind[5:-1]) for item in value)
-    if isinstance(value, Tensor):
+    if isinstance(value, Tensor) or callable(value):
         return kind == "Tensor"
     return kind in (type(value).__name__, "number") or (isinstance(value, int) and kind in ("float", "bool"))
 
