@@ -42,7 +42,10 @@
       "launch with cuLaunchKernel") \
     X(DEVICES, "devices", "work on further GPUs has no device", \
       "show each process at most 64 GPUs with CUDA_VISIBLE_DEVICES") \
-    X(MESSAGES, "messages", "later messages and facts are left out", "mend what the earlier messages name")
+    X(MESSAGES, "messages", "later messages and facts are left out", "mend what the earlier messages name") \
+    X(MODULES, "modules", "the work of further modules is not placed", BOUND_SHORTER) \
+    X(STEPS, "steps_in_flight", "some times arrived too late to count towards their step", BOUND_WAIT) \
+    X(PHASE_NODES, "nodes_in_phases", "some graphs' nodes lose their grids, ranges and stacks", BOUND_SHORTER)
 // clang-format on
 
 enum bound {

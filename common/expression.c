@@ -81,3 +81,22 @@ bool expression_is_too_large(const char *text)
     }
     return all.parts > MOST_PARTS;
 }
+
+void expression_write_posix(const char *text, char *posix)
+{
+    const char *brackets_end = text;
+    for (const char *at = text; *at; at++) {
+        if (*at == '[' && at >= brackets_end)
+            brackets_end = expression_after_brackets(at);
+        bool in_brackets = at < brackets_end;
+        if (at[0] == '\\' && at[1] == 'd') {
+            posix = stpcpy(posix, in_brackets ? "0-9" : "[0-9]");
+            at++;
+            continue;
+        }
+        if (at[0] == '\\' && at[1] && !in_brackets)
+            *posix++ = *at++;
+        *posix++ = *at;
+    }
+    *posix = 0;
+}

@@ -12,4 +12,9 @@ bool expression_is_too_large(const char *text);
 /* Just past the bracket expression that begins at `open`, or the end of the text. */
 const char *expression_after_brackets(const char *open);
 
+#define EXPRESSION_GROWTH 3
+
+/* glibc knows \w and \s, but would take \d for the letter. `posix` has EXPRESSION_GROWTH times the text's room. */
+void expression_write_posix(const char *text, char *posix);
+
 #endif

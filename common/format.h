@@ -10,6 +10,7 @@
 #include "common/hash.h"
 #include "common/numbers.h"
 #include "common/sources.h"
+#include "common/steps.h"
 #include "common/timers.h"
 #include "common/value.h"
 
@@ -70,17 +71,20 @@ static inline uint32_t format_body_check(const void *body, size_t size)
     X(STACK, 9, 32768, 8 << 20, STACKS)             /* format_frame[], innermost first */                \
     X(KERNEL, 10, 16384, 1 << 20, KERNELS)          /* format_kernel */                                  \
     X(GRAPH, 11, 8192, 1 << 20, GRAPHS)             /* format_graph */                                   \
-    X(SITE, 12, 61440, 12 << 20, SHAPES)            /* format_site */
+    X(SITE, 12, 61440, 12 << 20, SHAPES)            /* format_site */                                    \
+    X(MODULE, 13, 4096, 256 << 10, MODULES)         /* format_module */
 
 /* Arrays that are kept in pages. A row holds the constant, its number, its element, and the size that the element had
  * when the type was first released, which never changes: a reader takes any element that is at least so long. */
-#define FORMAT_PAGES(X)                                                                      \
-    X(TOTALS, 65, struct format_totals, 88)         /* an element's index is its site */     \
-    X(HISTOGRAMS, 66, struct format_histogram, 264) /* in no order */                        \
-    X(VARIES, 67, struct format_varies, 32)         /* in no order */                        \
-    X(BUSY, 68, struct format_busy, 4144)           /* an element's index is its device's */ \
-    X(CLASSES, 69, struct format_class, 64)         /* in no order */                        \
-    X(BOUNDS, 70, struct format_bound, 8)           /* an element's index is its enum bound */
+#define FORMAT_PAGES(X)                                                                        \
+    X(TOTALS, 65, struct format_totals, 88)         /* an element's index is its site */       \
+    X(HISTOGRAMS, 66, struct format_histogram, 264) /* in no order */                          \
+    X(VARIES, 67, struct format_varies, 32)         /* in no order */                          \
+    X(BUSY, 68, struct format_busy, 4144)           /* an element's index is its device's */   \
+    X(CLASSES, 69, struct format_class, 64)         /* in no order */                          \
+    X(BOUNDS, 70, struct format_bound, 8)           /* an element's index is its enum bound */ \
+    X(STEPS, 71, struct format_steps, 48)           /* in no order */                          \
+    X(REPLAYS, 72, struct format_replays, 32)       /* an element's index is graph * PHASE_COUNT + phase */
 
 /* The state and the pages are rewritten in place. Each (type, key) has up to two copies, and a write replaces the
  * older. A reader takes the whole state with the highest epoch, and of each page the whole copy with the highest epoch
@@ -111,8 +115,9 @@ enum {
  * executable, cwd, job (the value of JOB_VARIABLE), rank, local_rank, world_size, khook_version, driver_version,
  * cupti_version, cupti_path, graphs, shapes, stacks, rules, python (sys.executable), torch_version, triton_version,
  * capture (the setting), capture_skipped and capture_matched (present once a launch has been), capsule (the name of
- * the last one saved).
- * Numbers are decimal. A fact that is not known is absent. */
+ * the last one saved), step (the setting, unless it is auto), step_source (a name from common/steps.h), step_label,
+ * step_group (equal in the processes that take their steps together), first_step_ns. Numbers are decimal. A fact that
+ * is not known is absent. */
 
 struct format_notice {
     uint64_t time;
@@ -192,8 +197,11 @@ enum format_site_kind {
     SITE_COPY = 2,   /* what: enum format_copy; memsets too */
     SITE_GRAPH = 3,  /* a graph's launch. It has times only when it was timed whole, and then its nodes have none. */
     /* Time on the host. */
-    SITE_CALL = 4, /* what: string, the driver call's name without ABI suffix */
-    SITE_RANGE = 5 /* the time for which `range` was open */
+    SITE_CALL = 4,  /* what: string, the driver call's name without ABI suffix */
+    SITE_RANGE = 5, /* the time for which `range` was open */
+    /* The steps of one phase. what: their step_size_class(); in PHASE_STEP, a number for the work that they launch. Its
+     * times are their lengths, and its amount is the GPU time of their work. */
+    SITE_STEP = 6
 };
 
 enum format_copy {
@@ -221,6 +229,7 @@ enum format_site_flag {
     SITE_WAITS = 128,      /* a call that exists to wait for the GPU */
     SITE_COPIES = 256,     /* a call that makes a copy */
     SITE_ANY_GRID = 512,   /* stands for all grids; it has none, or that of the call which its size class shows */
+    SITE_IN_PHASE = 1024,  /* a graph's node as steps run it: all but its phase is as in the site `original` */
 };
 
 #define FORMAT_NO_DEVICE 0xff
@@ -235,12 +244,25 @@ struct format_site {
     uint16_t cluster[3]; /* zeros when there is none */
     uint32_t dynamic_shared;
     /* The innermost framework operator, else the outermost library call, else the raw arguments. */
-    enum operator_number op;
+    union {
+        enum operator_number op;
+        enum site_number original; /* under SITE_IN_PHASE */
+    };
     enum operator_number library; /* the innermost library call below `op`; its parents lead up to `op` */
     enum range_number range;      /* in a graph's node, only the ranges opened after the capture began */
     enum graph_number graph;      /* the graph that this is a node of, or the launch of */
     enum stack_number native_stack, python_stack;
-    uint32_t unused;
+    uint8_t phase; /* enum phase */
+    uint8_t unused;
+    uint16_t module;
+};
+
+/* A part of a model. */
+struct format_module {
+    enum string_number model; /* the class of the outermost module */
+    enum string_number path;  /* from there, with '*' for a layer's number; 0 for that module itself */
+    uint32_t has_parts;       /* 1 if there are modules inside it */
+    uint16_t joins[2];        /* in place of the above: it stands for both of these, as a kernel that fuses them */
 };
 
 #define FORMAT_WINDOWS 32
@@ -354,6 +376,19 @@ struct format_bound {
     uint64_t count; /* how often something new found the table full */
 };
 
+/* What an engine scheduled in the steps of one SITE_STEP. */
+struct format_steps {
+    enum site_number site;
+    uint32_t min_tokens, max_tokens, unused;
+    uint64_t requests, tokens, prefill_tokens, decode_tokens;
+};
+
+/* The steps of one phase that launched one graph. */
+struct format_replays {
+    uint64_t steps, launches, tokens;
+    uint32_t min_tokens, max_tokens;
+};
+
 #define FORMAT_BUSY_BINS 512
 
 struct format_busy {
@@ -374,6 +409,18 @@ struct format_execution {
     uint32_t stream;      /* GPU work */
     uint32_t correlation; /* shared by the nodes of one graph launch; 0 if unknown */
 };
+
+/* What a format_execution of a SITE_STEP holds. */
+struct format_step {
+    uint64_t start, end;
+    uint64_t host; /* when the host began it, which is before `start` where it launches ahead of the GPU */
+    uint64_t gpu_ns;
+    enum site_number site;
+    uint32_t number; /* among the process's recorded steps, from 1 */
+    uint32_t tokens, requests;
+};
+
+_Static_assert(sizeof(struct format_step) == sizeof(struct format_execution), "they share the timeline");
 
 #define FORMAT_FIRST_EXECUTION_SIZE 48 /* as in FORMAT_PAGES */
 

@@ -31,6 +31,8 @@ enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
     X(shapes, SWITCH, "KHOOK_SHAPES", "shapes", "on|off", "on", "'off' leaves out operators and raw arguments") \
     X(stacks, CHOICE, "KHOOK_STACKS", "stacks", "first|all|off", "first", \
       "'first' unwinds once per site, 'all' tells call paths apart") \
+    X(step, TEXT, "KHOOK_STEP", "step", "auto|off|REGEX", "auto", "each range whose name matches starts a step") \
+    X(modules, SWITCH, "KHOOK_MODULES", "modules", "on|off", "on", "'off' does not look for the parts of a model") \
     X(timeline_bytes, SIZE, "KHOOK_TIMELINE", "timeline", "SIZE", "64M", \
       "the size of the ring of executions per process; 0 for none") \
     X(start, START, "KHOOK_START", "start", "now|DELAY|manual|profiler", "now", \

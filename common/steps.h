@@ -3,6 +3,7 @@
 #ifndef KHOOK_COMMON_STEPS_H
 #define KHOOK_COMMON_STEPS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Constant, name in reports. Start-up is all that comes before a process's first step, and "step" is the phase of a
@@ -52,6 +53,41 @@ static inline const char *step_source_name(enum step_source source)
     static const char *const all[] = {STEP_SOURCES(X)};
 #undef X
     return all[source];
+}
+
+/* What an engine scheduled for one step, without padding. 0 is unknown. */
+struct step_plan {
+    enum phase phase;
+    uint32_t requests, tokens, prefill_tokens, decode_tokens;
+};
+
+static inline struct step_plan step_plan_of(uint32_t requests, uint32_t prefill_tokens, uint32_t decode_tokens)
+{
+    struct step_plan plan = {PHASE_MIXED, requests, prefill_tokens + decode_tokens, prefill_tokens, decode_tokens};
+    if (!prefill_tokens)
+        plan.phase = PHASE_DECODE;
+    else if (!decode_tokens)
+        plan.phase = PHASE_PREFILL;
+    return plan;
+}
+
+/* Steps of PHASE_STEP that launch different work are kept apart, up to this many kinds. Kind 0 has the rest. */
+#define STEP_KINDS 32
+
+/* What is known of a step's place in time. Instants that are not known are 0. */
+struct step_times {
+    uint64_t host_start, host_end; /* to the next step's start, or until the engine had nothing to do */
+    uint64_t gpu_start, gpu_end;   /* of the work that was launched in it */
+};
+
+/* A host that launches ahead begins the next step while this one is still on the GPU, so a step ends only when its work
+ * has. Work that outlasts the whole next step runs in the background, and holds nothing up. `next` may be NULL. */
+static inline uint64_t step_end_of(const struct step_times *step, const struct step_times *next)
+{
+    uint64_t gpu_end = step->gpu_end;
+    if (next && next->gpu_end && next->gpu_end < gpu_end)
+        gpu_end = next->gpu_start;
+    return gpu_end > step->host_end ? gpu_end : step->host_end;
 }
 
 #define STEP_SIZE_CLASSES 125

@@ -11,8 +11,10 @@
 #include "collector/base/bounds.h"
 #include "collector/base/limits.h"
 #include "collector/base/memory.h"
+#include "collector/base/wake.h"
 
 #define TYPES (DEFINE_PLACE + 1)
+#define EARLY_WRITE_BYTES (LIMIT_UNWRITTEN_BYTES / 8)
 
 static const struct room_row {
     enum format_type type;
@@ -50,7 +52,7 @@ static struct {
 } used[ROOM_COUNT];
 static char *pending;
 static size_t pending_size, pending_room;
-static _Atomic bool backlogged;
+static _Atomic bool piled_up, backlogged;
 
 static uint64_t typed_key(enum format_type type, uint64_t key)
 {
@@ -134,6 +136,8 @@ static bool append(enum room room, uint32_t number, const struct iovec *parts, i
     record->head_check = format_head_check(record);
     pending_size += whole;
     backlogged = pending_size > LIMIT_UNWRITTEN_BYTES;
+    if (pending_size > EARLY_WRITE_BYTES && !atomic_exchange(&piled_up, true))
+        wake_worker();
     used[room].bytes += (uint32_t)whole;
     file_bytes += (uint32_t)whole + (type == FORMAT_SITE ? 2 * sizeof(struct format_totals) : 0);
     return true;
@@ -281,9 +285,14 @@ void *define_take(size_t *size)
     *size = pending_size;
     pending = NULL;
     pending_size = pending_room = 0;
-    backlogged = false;
+    piled_up = backlogged = false;
     pthread_mutex_unlock(&lock);
     return taken;
+}
+
+bool define_has_piled_up(void)
+{
+    return piled_up;
 }
 
 static void before_fork(void)

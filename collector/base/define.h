@@ -43,4 +43,7 @@ uint32_t define_count(enum format_type type);
 /* For the writer: takes the records that are not in the file yet. The caller frees the result. */
 void *define_take(size_t *size);
 
+/* Whether there are so many that they should not wait for the next periodic write. */
+bool define_has_piled_up(void);
+
 #endif

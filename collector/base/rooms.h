@@ -27,6 +27,8 @@ enum room_rank { RANK_DETAIL, RANK_RESERVE, RANK_NAME };
     X(CLASS_SITES,       SITE,      20480, ROOM_ANY_BYTES, RESERVE, SIZE_CLASSES) \
     X(GRAPH_CLASS_SITES, SITE,      8192,  ROOM_ANY_BYTES, RESERVE, SIZE_CLASSES) \
     X(LATE_OUTPUTS,      OUTPUTS,   16384, 1 << 20,        RESERVE, OUTPUTS) \
+    /* The nodes of graphs, once more for each phase that launches them. */ \
+    X(PHASE_SITES,       SITE,      49152, ROOM_ANY_BYTES, RESERVE, PHASE_NODES) \
     /* The reserve, for what turns hot after its table has filled. */ \
     X(HOT_OPERATORS,     OPERATOR,  4096,  1 << 20,        RESERVE, RESERVE) \
     X(HOT_SITES,         SITE,      4096,  ROOM_ANY_BYTES, RESERVE, RESERVE) \
@@ -40,6 +42,7 @@ enum room_rank { RANK_DETAIL, RANK_RESERVE, RANK_NAME };
     X(KERNEL_SIGNATURES, SIGNATURE, 16896, ROOM_ANY_BYTES, NAME,    KERNELS) \
     X(NAMED_OPERATORS,   OPERATOR,  8192,  ROOM_ANY_BYTES, NAME,    NONE) \
     X(SHARED_GRAPH,      GRAPH,     1,     ROOM_ANY_BYTES, NAME,    GRAPHS) \
+    X(STEP_SITES,        SITE,      512,   ROOM_ANY_BYTES, NAME,    KERNEL_ROWS) \
     X(RANGE_SITES,       SITE,      33280, ROOM_ANY_BYTES, RESERVE, RANGES) \
     X(OPERATOR_SITES,    SITE,      8192,  ROOM_ANY_BYTES, RESERVE, OPERATOR_ROWS) \
     X(KERNEL_SITES,      SITE,      20480, ROOM_ANY_BYTES, NAME,    KERNEL_ROWS)
@@ -59,12 +62,14 @@ enum room {
 #define ROOM_SITES(constant, type, count, ...) +(FORMAT_##type == FORMAT_SITE) * count
 #define ROOM_OPERATORS(constant, type, count, ...) +(FORMAT_##type == FORMAT_OPERATOR) * count
 #define ROOM_KERNELS(constant, type, count, ...) +(FORMAT_##type == FORMAT_KERNEL) * count
+#define ROOM_GRAPHS(constant, type, count, ...) +(FORMAT_##type == FORMAT_GRAPH) * count
 // NOLINTEND(bugprone-macro-parentheses)
 
 enum {
     ROOM_ALL_SITES = FORMAT_MOST_SITE ROOMS(ROOM_SITES),
     ROOM_ALL_OPERATORS = FORMAT_MOST_OPERATOR ROOMS(ROOM_OPERATORS),
     ROOM_ALL_KERNELS = FORMAT_MOST_KERNEL ROOMS(ROOM_KERNELS),
+    ROOM_ALL_GRAPHS = FORMAT_MOST_GRAPH ROOMS(ROOM_GRAPHS),
 };
 
 #endif

@@ -86,18 +86,29 @@ static void drop_shape(struct format_site *site)
 {
     site->op = site->library = NO_OPERATOR;
     site->range = NO_RANGE;
+    site->module = 0;
     site->native_stack = site->python_stack = NO_STACK;
     site->flags &= ~SITE_STARTS_CALL;
 }
 
-/* Nodes that can only be found by their likeness keep their shapes where all that look alike have the same. Without
- * times for single nodes nothing has to be found, and all do. */
-static void drop_uncertain_shapes(struct graph_draft *draft)
+static void drop_module(struct format_site *site)
+{
+    site->module = 0;
+}
+
+static uint64_t key_without_module(const struct format_site *site)
+{
+    struct format_site copy = *site;
+    drop_module(&copy);
+    return site_key(&copy);
+}
+
+/* Calls `drop` for the nodes that are found by their likeness, and look like one with another key. */
+static void drop_where_alike_differ(struct graph_draft *draft, uint64_t (*key_of)(const struct format_site *site),
+                                    void (*drop)(struct format_site *site))
 {
     struct map first_alike = {0};
     void *differ = draft;
-    if (!state_times_nodes())
-        return;
     for (uint32_t i = 0; i < draft->count; i++) {
         struct graph_draft_node *node = &draft->nodes[i];
         if (generation_key_is_number(node->node.run.key))
@@ -105,16 +116,26 @@ static void drop_uncertain_shapes(struct graph_draft *draft)
         const struct format_site *first = map_get(&first_alike, node->node.run.key);
         if (!first)
             map_try_put(&first_alike, node->node.run.key, &node->known.site);
-        else if (first != differ && site_key(first) != site_key(&node->known.site))
+        else if (first != differ && key_of(first) != key_of(&node->known.site))
             map_try_put(&first_alike, node->node.run.key, differ);
     }
     for (uint32_t i = 0; i < draft->count; i++) {
         struct graph_draft_node *node = &draft->nodes[i];
         const void *first = map_get(&first_alike, node->node.run.key);
         if (!generation_key_is_number(node->node.run.key) && (!first || first == differ))
-            drop_shape(&node->known.site);
+            drop(&node->known.site);
     }
     map_free(&first_alike);
+}
+
+/* Nodes that can only be found by their likeness keep their shapes where all that look alike have the same. Without
+ * times for single nodes nothing has to be found, and all do. */
+static void drop_uncertain_shapes(struct graph_draft *draft)
+{
+    if (!state_times_nodes())
+        return;
+    drop_where_alike_differ(draft, key_without_module, drop_shape);
+    drop_where_alike_differ(draft, site_key, drop_module);
 }
 
 struct node_site *graph_draft_describe(struct graph_draft *draft, uint32_t *count)

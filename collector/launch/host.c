@@ -6,6 +6,7 @@
 #include "collector/launch/credit.h"
 #include "collector/launch/range.h"
 #include "collector/launch/scope.h"
+#include "collector/launch/step.h"
 #include "collector/site/site.h"
 
 void host_end(uint64_t start, enum string_number name, enum host_weight weight, uint16_t flags)
@@ -18,6 +19,7 @@ void host_end(uint64_t start, enum string_number name, enum host_weight weight, 
         return;
     int saved = errno;
     struct format_site site = {.kind = SITE_CALL, .device = FORMAT_NO_DEVICE, .flags = flags, .what = name};
+    site.phase = (uint8_t)step_now().phase;
     enum site_stacks stacks = SITE_NO_STACKS;
     if (weight != HOST_LIGHT) {
         site.device = driver_current_device();

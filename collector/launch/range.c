@@ -9,9 +9,11 @@
 
 #include "collector/base/clock.h"
 #include "collector/base/state.h"
+#include "collector/launch/step.h"
 #include "collector/site/range_names.h"
 #include "collector/site/site.h"
 #include "collector/tally/queue.h"
+#include "common/step_labels.h"
 
 enum {
     MAX_OPEN = 1024,
@@ -27,6 +29,7 @@ struct open_range {
     const char *domain;
     enum range_number number;
     enum range_number pattern; /* 0 until it is asked for */
+    enum phase phase;          /* in which it was opened */
     char name[RANGE_NAME_SIZE];
 };
 
@@ -113,6 +116,9 @@ static bool add_range(const char *domain, const char *name, uint64_t id, uint64_
         length--;
     memcpy(range->name, name, length);
     range->name[length] = 0;
+    if (step_note_range(STEP_BY_NVTX, range->name))
+        step_label_pattern(range->name, range->name);
+    range->phase = step_now().phase;
     return true;
 }
 
@@ -195,7 +201,7 @@ enum range_number range_opened_since(uint64_t time)
     return number;
 }
 
-static void count_host_time(enum range_number range, uint64_t start, uint64_t end)
+static void count_host_time(enum range_number range, enum phase phase, uint64_t start, uint64_t end)
 {
     if (!state_recording())
         return;
@@ -203,7 +209,7 @@ static void count_host_time(enum range_number range, uint64_t start, uint64_t en
     if (!thread)
         return;
     int saved = errno;
-    struct format_site site = {.kind = SITE_RANGE, .device = FORMAT_NO_DEVICE, .range = range};
+    struct format_site site = {.kind = SITE_RANGE, .device = FORMAT_NO_DEVICE, .range = range, .phase = phase};
     queue_push(thread, &(struct entry){
                            .type = ENTRY_HOST, .time = start, .end = end, .site = site_intern(&site, SITE_NO_STACKS)});
     errno = saved;
@@ -230,7 +236,7 @@ void range_pop(const char *domain)
             uint64_t end = clock_now();
             /* A range that shares its parent's number would count the parent's time twice. */
             if (number_through(i) != (i ? range[-1].number : 0))
-                count_host_time(range->number, range->start, end);
+                count_host_time(range->number, range->phase, range->start, end);
         }
         remove_range(i);
         return;
@@ -292,7 +298,7 @@ void range_end(uint64_t id)
     if (!was_mine)
         ends_elsewhere++;
     if (recording && number)
-        count_host_time(number, start, clock_now());
+        count_host_time(number, step_now().phase, start, clock_now());
 }
 
 struct range_loan *range_lend(void)

@@ -22,8 +22,9 @@ struct frame {
     enum operator_number call;    /* its operator with arguments, once something was launched below it */
     enum operator_number outline; /* the same by name only, for when it is an outer operator */
     int64_t size_offset;          /* in its size class */
+    uint16_t module;
     uint8_t source;
-    bool cut, launched;
+    bool cut, launched, has_module;
     bool coarse; /* its first launch had no exact site, so `call` is what size_class_join() gave */
     bool shown;  /* `call` has this very call's arguments */
 };
@@ -37,6 +38,8 @@ struct scopes {
     uint64_t output_words[MAX_OUTPUT_WORDS];
     uint64_t words[MAX_WORDS];
 };
+
+uint16_t (*_Atomic scope_find_module)(void);
 
 static const bool is_framework[] = {
 #define X(constant, name, prefix, framework) framework,
@@ -121,6 +124,27 @@ struct values *scope_open(enum format_source source, const void *token, enum sig
     scopes->values.end = scopes->values.at + (room < MAX_FRAME_WORDS ? room : MAX_FRAME_WORDS);
     scopes->values.cut = false;
     return &scopes->values;
+}
+
+void scope_set_module(const void *token, uint16_t module)
+{
+    struct scopes *scopes = own_scopes();
+    struct frame *frame = scopes && scopes->depth ? &scopes->frames[scopes->depth - 1] : NULL;
+    if (frame && frame->token == token) {
+        frame->module = module;
+        frame->has_module = true;
+    }
+}
+
+static uint16_t current_module(const struct scopes *scopes)
+{
+    uint16_t (*find)(void) = atomic_load_explicit(&scope_find_module, memory_order_relaxed);
+    for (uint32_t depth = scopes ? scopes->depth : 0; depth--;)
+        if (scopes->frames[depth].has_module)
+            return scopes->frames[depth].module;
+    if (!find)
+        return 0;
+    return find();
 }
 
 struct values *scope_outputs(const void *token)
@@ -237,6 +261,8 @@ static void fill_library(struct scopes *scopes, uint32_t index, enum room room, 
 bool scope_fill(struct format_site *site, bool in_graph)
 {
     struct scopes *scopes = own_scopes();
+    if (site->kind != SITE_CALL)
+        site->module = current_module(scopes);
     if (!scopes || !scopes->depth)
         return false;
     uint32_t index = credited(scopes);

@@ -30,14 +30,20 @@ typedef uint32_t (*scope_describe)(const void *token);
 struct values *scope_open(enum format_source source, const void *token, enum signature_number signature,
                           scope_describe describe);
 
+/* The FORMAT_MODULE, or 0, of the innermost scope and of those that open inside it. */
+void scope_set_module(const void *token, uint16_t module);
+
+/* If set, it gives the module of a launch for which no scope has one set. */
+extern uint16_t (*_Atomic scope_find_module)(void);
+
 /* Where to write the innermost scope's outputs, just before it is closed; NULL when they are not needed. */
 struct values *scope_outputs(const void *token);
 
 /* Closes the scope, and any inside it that an exception left open. An unknown token is ignored. */
 void scope_close(const void *token);
 
-/* Fills in a site's exact `op` and `library`, and SITE_STARTS_CALL if it is GPU work; or sets SITE_FOLDED where they
- * find no room. Returns false when no operator is open. */
+/* Fills in a site's exact `op` and `library`, and its module and SITE_STARTS_CALL if it is GPU work; or sets
+ * SITE_FOLDED where they find no room. Returns false when no operator is open. */
 bool scope_fill(struct format_site *site, bool in_graph);
 
 /* For such a site that cannot be exact: gives it the call's size class, or an operator from the reserve, or else the

@@ -10,6 +10,7 @@
 #include "collector/launch/graph_exec.h"
 #include "collector/launch/range.h"
 #include "collector/launch/scope.h"
+#include "collector/launch/step.h"
 #include "collector/launch/stream_capture.h"
 #include "collector/site/site.h"
 #include "collector/tally/event_pairs.h"
@@ -66,6 +67,9 @@ bool work_open(struct work *work, CUstream stream)
 static bool ready(struct work *work)
 {
     if (!work->captured) {
+        struct step_now step = step_now();
+        work->entry.step = step.serial;
+        work->site.phase = (uint8_t)step.phase;
         work->site.range = range_current();
         work->entry.site = credit_call(&work->site, SITE_FIRST_STACKS, &work->entry.size_offset);
         work->entry.time = clock_now();
@@ -162,6 +166,7 @@ void work_add_to_batch(const struct work *work, struct copy_end to, struct copy_
     site.flags &= SITE_FOLDED;
     describe_copy(&site, to, from);
     struct entry entry = {.type = ENTRY_LAUNCH, .time = work->entry.time, .bytes = bytes, .batch = true};
+    entry.step = work->entry.step;
     entry.site = credit_call(&site, SITE_FIRST_STACKS, &entry.size_offset);
     queue_push(work->thread, &entry);
     errno = saved;

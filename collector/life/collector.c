@@ -17,6 +17,7 @@
 #include "collector/cuda/driver.h"
 #include "collector/disk/facts.h"
 #include "collector/disk/file.h"
+#include "collector/launch/step.h"
 #include "collector/life/reporter.h"
 #include "collector/life/window.h"
 #include "collector/life/worker.h"
@@ -24,6 +25,7 @@
 #include "collector/site/stack.h"
 #include "collector/tally/busy.h"
 #include "collector/tally/mirrors.h"
+#include "collector/tally/steps.h"
 #include "collector/tally/timeline.h"
 #include "collector/tally/totals.h"
 #include "collector/timer/timer.h"
@@ -236,7 +238,7 @@ static bool create_recording(void)
         notice_tell("not recording: the program needs the few descriptors that it may open; raise 'ulimit -n'");
         return false;
     }
-    if (!site_start() || !totals_start() || !mirrors_start() || !busy_start()) {
+    if (!site_start() || !totals_start() || !mirrors_start() || !busy_start() || !steps_start()) {
         notice_tell("not recording: out of memory");
         return false;
     }
@@ -262,6 +264,7 @@ static void start(void)
         at_quick_exit(on_exit_with_driver);
         state_word = STATE_STARTED;
         window_start(folder);
+        step_start();
         worker_begin();
     }
     print_notices();

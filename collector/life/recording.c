@@ -13,6 +13,7 @@
 #include "collector/tally/generation.h"
 #include "collector/tally/late.h"
 #include "collector/tally/queue.h"
+#include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 #include "collector/timer/timer.h"
@@ -72,6 +73,8 @@ bool recording_create(const char *folder)
 
 void recording_write_timeline(void)
 {
+    if (define_has_piled_up() && file_ready())
+        write_definitions();
     late_write();
     tally_lock();
     uint64_t total = timeline_total();
@@ -83,11 +86,13 @@ void recording_write_timeline(void)
 }
 
 /* Everything launched before `body->time` is in it. */
-static bool snapshot(struct format_state *body, bool is_mark)
+static bool snapshot(struct format_state *body, bool is_mark, bool ended)
 {
     body->time = clock_now();
     tally_lock();
     queue_drain_locked();
+    if (ended)
+        steps_finish();
     generation_count_launches();
     body->pending = tally_pending();
     body->dropped = tally_counts.dropped;
@@ -116,7 +121,7 @@ static void write_all(bool ended)
         return;
     bool is_mark = window_take_mark();
     /* The definitions are taken after the snapshot, so they hold every site that it names. */
-    if (!snapshot(body, is_mark) || !write_definitions() || !pages_write(epoch + 1, &body->pages_digest))
+    if (!snapshot(body, is_mark, ended) || !write_definitions() || !pages_write(epoch + 1, &body->pages_digest))
         return;
     late_write();
     timeline_write(body->timeline_total, true);

@@ -10,6 +10,7 @@
 #include "collector/base/clock.h"
 #include "collector/base/debug.h"
 #include "collector/base/state.h"
+#include "collector/launch/step.h"
 #include "collector/tally/queue.h"
 #include "collector/timer/timer.h"
 
@@ -59,6 +60,7 @@ void window_close(void)
         closings++;
     }
     pthread_mutex_unlock(&lock);
+    step_cut();
 }
 
 static void set(bool on)

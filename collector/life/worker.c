@@ -23,23 +23,23 @@
 #define FINISH_WAIT (3 * SECOND) /* for the GPU and then the disk */
 #define STACK_SIZE (1 << 20)
 
-enum phase { STARTING, FAILED, CREATED, RUNNING, FINISH_WANTED, EXEC_WANTED, PAUSED, FINISHED };
+enum stage { STARTING, FAILED, CREATED, RUNNING, FINISH_WANTED, EXEC_WANTED, PAUSED, FINISHED };
 
-static _Atomic uint32_t phase;
+static _Atomic uint32_t stage;
 static const struct job *own_job;
 static const char *own_folder;
 
-static bool change_phase(uint32_t from, uint32_t to)
+static bool change_stage(uint32_t from, uint32_t to)
 {
-    bool changed = atomic_compare_exchange_strong(&phase, &from, to);
-    wake_all_on(&phase);
+    bool changed = atomic_compare_exchange_strong(&stage, &from, to);
+    wake_all_on(&stage);
     return changed;
 }
 
-static void wait_for_phase_to_pass(uint32_t passing, uint64_t ns)
+static void wait_for_stage_to_pass(uint32_t passing, uint64_t ns)
 {
-    for (uint64_t now = clock_steady(), deadline = now + ns; phase == passing && now < deadline; now = clock_steady())
-        wake_wait_on(&phase, passing, deadline - now);
+    for (uint64_t now = clock_steady(), deadline = now + ns; stage == passing && now < deadline; now = clock_steady())
+        wake_wait_on(&stage, passing, deadline - now);
 }
 
 static void gather(bool flush)
@@ -73,12 +73,12 @@ static void finish(void)
 static void run(void)
 {
     uint64_t written_at = 0;
-    for (uint32_t now = phase; now != FINISHED; now = phase) {
+    for (uint32_t now = stage; now != FINISHED; now = stage) {
         if (now == FINISH_WANTED || now == EXEC_WANTED) {
             finish();
-            change_phase(now, now == FINISH_WANTED ? FINISHED : PAUSED);
-            wait_for_phase_to_pass(PAUSED, FINISH_WAIT);
-            change_phase(PAUSED, RUNNING);
+            change_stage(now, now == FINISH_WANTED ? FINISHED : PAUSED);
+            wait_for_stage_to_pass(PAUSED, FINISH_WAIT);
+            change_stage(PAUSED, RUNNING);
             continue;
         }
         wake_clear();
@@ -92,7 +92,7 @@ static void run(void)
             timer_check();
         }
         notice_print();
-        if (phase == RUNNING)
+        if (stage == RUNNING)
             wake_sleep(TICK);
     }
 }
@@ -107,9 +107,9 @@ static void *start(void *unused)
         reporter_watch(own_job, own_folder);
     }
     notice_print();
-    if (change_phase(STARTING, created ? CREATED : FAILED) && created) {
-        while (phase == CREATED)
-            wake_wait_on(&phase, CREATED, SECOND);
+    if (change_stage(STARTING, created ? CREATED : FAILED) && created) {
+        while (stage == CREATED)
+            wake_wait_on(&stage, CREATED, SECOND);
         timer_enter_worker();
         run();
     }
@@ -137,15 +137,15 @@ bool worker_start(const struct job *job, const char *folder)
     if (error)
         notice_tell("not recording: cannot start a thread: %m");
     else
-        wait_for_phase_to_pass(STARTING, START_WAIT);
-    if (change_phase(STARTING, FAILED) && !error)
+        wait_for_stage_to_pass(STARTING, START_WAIT);
+    if (change_stage(STARTING, FAILED) && !error)
         notice_tell("not recording: %s does not answer; set KHOOK_OUT to a folder on a local disk", folder);
-    return phase == CREATED;
+    return stage == CREATED;
 }
 
 void worker_begin(void)
 {
-    change_phase(CREATED, RUNNING);
+    change_stage(CREATED, RUNNING);
 }
 
 void worker_finish(bool for_good)
@@ -153,12 +153,12 @@ void worker_finish(bool for_good)
     uint32_t wanted = for_good ? FINISH_WANTED : EXEC_WANTED;
     if (wake_is_worker())
         return;
-    if (change_phase(RUNNING, wanted) || change_phase(PAUSED, wanted))
+    if (change_stage(RUNNING, wanted) || change_stage(PAUSED, wanted))
         wake_worker();
-    wait_for_phase_to_pass(wanted, FINISH_WAIT);
+    wait_for_stage_to_pass(wanted, FINISH_WAIT);
 }
 
 void worker_go_on(void)
 {
-    change_phase(PAUSED, RUNNING);
+    change_stage(PAUSED, RUNNING);
 }

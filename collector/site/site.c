@@ -16,7 +16,8 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct site_info *infos;
-static enum site_number last_resorts[SITE_RANGE + 1];
+static enum site_number last_resorts[PHASE_COUNT][SITE_RANGE + 1];
+static enum site_number (*in_phases)[PHASE_COUNT - 1]; /* by a node's site, for the phases after start-up */
 
 static struct node_stacks {
     uint64_t key;
@@ -42,7 +43,14 @@ static enum site_number add(enum room room, uint64_t key, const struct format_si
     pthread_mutex_lock(&lock);
     /* Before the definition, since other threads use a number as soon as they can find it. */
     infos[define_count(FORMAT_SITE) + 1] =
-        (struct site_info){site->what, site->graph, site->flags, site->kind, site->device};
+        (struct site_info){.what = site->what,
+                           .graph = site->graph,
+                           .op = site->flags & SITE_IN_PHASE ? NO_OPERATOR : site->op,
+                           .flags = site->flags,
+                           .module = site->module,
+                           .kind = site->kind,
+                           .device = site->device,
+                           .phase = site->phase};
     enum site_number number = define_add_in(room, key, &(struct iovec){(void *)site, sizeof *site}, 1, NULL);
     pthread_mutex_unlock(&lock);
     return number;
@@ -51,13 +59,18 @@ static enum site_number add(enum room room, uint64_t key, const struct format_si
 bool site_start(void)
 {
     infos = memory_map((ROOM_ALL_SITES + 2) * sizeof *infos);
-    for (uint8_t kind = SITE_KERNEL; infos && kind <= SITE_RANGE; kind++) {
-        struct format_site site = {.kind = kind, .device = FORMAT_NO_DEVICE, .flags = SITE_FOLDED};
-        last_resorts[kind] = add(ROOM_KERNEL_SITES, key_of(&site), &site);
-        if (!last_resorts[kind])
-            return false;
+    in_phases = memory_map((ROOM_ALL_SITES + 2) * sizeof *in_phases);
+    if (!infos || !in_phases)
+        return false;
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        for (enum format_site_kind kind = SITE_KERNEL; kind <= SITE_RANGE; kind++) {
+            struct format_site site = {.kind = kind, .device = FORMAT_NO_DEVICE, .flags = SITE_FOLDED, .phase = phase};
+            last_resorts[phase][kind] = add(ROOM_KERNEL_SITES, key_of(&site), &site);
+            if (!last_resorts[phase][kind])
+                return false;
+        }
     }
-    return infos;
+    return true;
 }
 
 static void add_stacks(struct format_site *site)
@@ -204,6 +217,7 @@ enum site_number site_coarse(const struct format_site *given, enum site_stacks s
 static enum site_number fold(const struct format_site *site)
 {
     struct format_site folded = {.kind = site->kind, .device = site->device, .what = site->what, .graph = site->graph};
+    folded.phase = site->phase;
     folded.flags = SITE_FOLDED | (site->flags & ~(SITE_COOPERATIVE | SITE_DEPENDENT | SITE_ANY_GRID));
     const struct operator_info *op = operator_info(site->op);
     if (site->op && !(op->flags & OPERATOR_RAW))
@@ -216,7 +230,7 @@ static enum site_number fold(const struct format_site *site)
     folded.op = NO_OPERATOR;
     folded.flags &= ~SITE_STARTS_CALL;
     number = intern(ROOM_KERNEL_SITES, key_of(&folded), &folded, SITE_NO_STACKS);
-    return number ? number : last_resorts[site->kind];
+    return number ? number : last_resorts[site->phase][site->kind];
 }
 
 enum site_number site_general(const struct format_site *given, enum site_stacks stacks)
@@ -249,6 +263,41 @@ enum site_number site_intern(const struct format_site *given, enum site_stacks s
         return number;
     site.range = NO_RANGE;
     return site_general(&site, stacks);
+}
+
+static enum site_number add_in_phase(enum site_number node, enum phase phase)
+{
+    const struct site_info *info = &infos[node];
+    struct format_site site = {.kind = info->kind,
+                               .device = info->device,
+                               .flags = info->flags | SITE_IN_PHASE,
+                               .what = info->what,
+                               .original = node,
+                               .graph = info->graph,
+                               .phase = phase};
+    enum site_number number = intern(ROOM_PHASE_SITES, key_of(&site), &site, SITE_NO_STACKS);
+    if (number)
+        return number;
+    site.flags = info->flags;
+    site.op = info->op;
+    site.module = info->module;
+    return site_general(&site, SITE_NO_STACKS);
+}
+
+enum site_number site_in_phase(enum site_number node, enum phase phase)
+{
+    if (phase == PHASE_STARTUP)
+        return node;
+    enum site_number *known = &in_phases[node][phase - 1];
+    if (!*known)
+        *known = add_in_phase(node, phase);
+    return *known;
+}
+
+enum site_number site_of_steps(enum phase phase, uint32_t class)
+{
+    struct format_site site = {.kind = SITE_STEP, .device = FORMAT_NO_DEVICE, .what = class, .phase = phase};
+    return intern(ROOM_STEP_SITES, key_of(&site), &site, SITE_NO_STACKS);
 }
 
 const struct site_info *site_info(enum site_number number)

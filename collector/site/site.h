@@ -16,8 +16,9 @@
 struct site_info {
     uint32_t what;
     enum graph_number graph;
-    uint16_t flags;
-    uint8_t kind, device;
+    enum operator_number op;
+    uint16_t flags, module;
+    uint8_t kind, device, phase;
 };
 
 /* Defines the last resorts, which need no room later. Called once, when CUDA starts. */
@@ -46,6 +47,13 @@ uint64_t site_key(const struct format_site *site);
 
 /* Gives a graph's node the caller's stacks; unless they tell sites apart, those of the first node like it. */
 void site_add_node_stacks(struct format_site *site);
+
+/* A graph's node has no phase until a step launches it. This is its site in that phase, and always the same one. Never
+ * 0. Only under the tally's lock. */
+enum site_number site_in_phase(enum site_number node, enum phase phase);
+
+/* The site of the steps of one phase and class. 0 when the file is full. */
+enum site_number site_of_steps(enum phase phase, uint32_t class);
 
 /* The graph that stands for all those without a number of their own. */
 enum graph_number site_shared_graph(void);

@@ -6,6 +6,7 @@
 #include "collector/base/clock.h"
 #include "collector/base/limits.h"
 #include "collector/tally/late.h"
+#include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
 
@@ -20,6 +21,7 @@ struct event_pair {
     struct pool *pool;
     struct event_pair *next;
     struct format_execution execution;
+    uint32_t step;
     uint8_t era;
 };
 
@@ -163,6 +165,8 @@ void event_pairs_expect(const struct entry *entry, uint32_t thread)
     pair->execution.site = entry->site;
     pair->execution.thread = thread;
     pair->era = late_era;
+    pair->step = entry->step;
+    steps_await(pair->step, 1);
     pair->next = NULL;
     *pair->pool->arrived_end = pair;
     pair->pool->arrived_end = &pair->next;
@@ -262,6 +266,13 @@ static void close_pool(struct pool *pool)
     pthread_mutex_unlock(&pool->lock);
 }
 
+static void add_time(const struct event_pair *pair)
+{
+    steps_await(pair->step, -1);
+    if (totals_add_execution(&pair->execution, pair->pool->device, pair->era) && pair->step)
+        steps_add_time(pair->step, &pair->execution, pair->era);
+}
+
 static bool gather_pool(struct pool *pool)
 {
     static struct event_pair *done[BATCH];
@@ -272,7 +283,7 @@ static bool gather_pool(struct pool *pool)
     int count = read_finished(pool, done);
     tally_lock();
     for (int i = 0; i < count; i++)
-        totals_add_execution(&done[i]->execution, pool->device, done[i]->era);
+        add_time(done[i]);
     tally_counts.pending -= (uint64_t)count;
     tally_unlock();
     in_flight -= (uint64_t)count;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "collector/base/limits.h"
+#include "collector/site/site.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
 #include "common/map.h"
@@ -120,17 +121,24 @@ struct generation *generation_find(enum generation_number number)
     return map_get(&generations, number);
 }
 
-static void count_launches(struct generation *generation)
+static void count_in_phase(struct generation *generation, enum phase phase)
 {
-    for (uint32_t i = 0; generation->launches && i < generation->row_count; i++) {
+    for (uint32_t i = 0; i < generation->row_count; i++) {
         const struct generation_row *row = &generation->rows[i];
-        int64_t launches = generation->launches * row->count;
-        struct format_totals *totals = totals_edit(row->node.site);
+        int64_t launches = generation->launches[phase] * row->count;
+        struct format_totals *totals = totals_edit(site_in_phase(row->node.site, phase));
         totals->launched += (uint64_t)launches;
         totals->amount += (uint64_t)launches * row->node.bytes;
         totals->size_offset += launches * row->node.size_offset;
     }
-    generation->launches = 0;
+    generation->launches[phase] = 0;
+}
+
+static void count_launches(struct generation *generation)
+{
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        if (generation->launches[phase])
+            count_in_phase(generation, phase);
 }
 
 void generation_count_launches(void)

@@ -38,8 +38,8 @@ struct generation {
     enum generation_number number;
     uint32_t count, row_count;
     uint32_t first_number, number_count;
-    uint32_t *row_of_number; /* counts rows from 1; it lies after the rows */
-    int64_t launches;        /* not yet added to the nodes' totals */
+    uint32_t *row_of_number;       /* counts rows from 1; it lies after the rows */
+    int64_t launches[PHASE_COUNT]; /* not yet added to the nodes' totals */
     struct generation *next_retired;
     struct generation_row rows[]; /* in the order of their keys */
 };

@@ -9,6 +9,7 @@
 #include "collector/site/site.h"
 #include "collector/tally/generation.h"
 #include "collector/tally/late.h"
+#include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
 
@@ -25,7 +26,7 @@ struct launch {
     uint32_t correlation;
     uint32_t older;        /* how far back in the ring the chain goes on */
     enum site_number site; /* 0 for one to ignore */
-    uint32_t thread;
+    uint32_t thread, step;
     enum generation_number generation;
     uint32_t awaited : AWAITED_BITS, batch : 1, own : 1, one_of_devices : 1, era : 8;
 };
@@ -35,7 +36,8 @@ static uint32_t *chains; /* the position of each chain's newest launch */
 static uint32_t newest;
 static bool has_own;
 static uint32_t first_announced;
-static uint8_t record_era; /* of the launch whose record is being joined */
+/* Of the launch whose record is being joined. */
+static uint8_t record_era, record_phase;
 
 /* By kernel name or kind of copy: launches that were counted, and whose records can no longer be joined to them. */
 static uint32_t owed[OWED_SLOTS];
@@ -98,6 +100,7 @@ void join_expect(const struct entry *entry, uint32_t thread)
     if (launch->awaited) {
         DEBUG("join", "gave up waiting for %u records of the launch with id %u", launch->awaited, launch->correlation);
         tally_counts.pending -= launch->awaited;
+        steps_await(launch->step, -(int64_t)launch->awaited);
         tally_counts.never_coming -=
             launch->awaited < tally_counts.never_coming ? launch->awaited : tally_counts.never_coming;
         bounds_count(BOUND_LAUNCHES);
@@ -109,6 +112,7 @@ void join_expect(const struct entry *entry, uint32_t thread)
                               newest - *chain,
                               entry->site,
                               thread,
+                              entry->step,
                               entry->generation,
                               records_expected(entry),
                               entry->batch,
@@ -118,6 +122,7 @@ void join_expect(const struct entry *entry, uint32_t thread)
     has_own |= launch->own;
     *chain = newest;
     tally_counts.pending += launch->awaited;
+    steps_await(launch->step, launch->awaited);
 }
 
 /* All driver calls inside one call of the runtime have its id, so khook's own copies may share that of a launch. */
@@ -150,6 +155,7 @@ void join_cancel(const struct entry *entry)
     struct launch *launch = launches ? find(entry->correlation, false, site_info(entry->site)->device) : NULL;
     if (launch) {
         tally_counts.pending -= launch->awaited;
+        steps_await(launch->step, -(int64_t)launch->awaited);
         launch->awaited = 0;
         launch->site = 0;
     }
@@ -176,6 +182,7 @@ static enum site_number bare_site(const struct join_record *record, enum graph_n
     if (site.kind == SITE_KERNEL)
         site.what = kernel_define(name_of(record), record->registers, record->static_shared);
     site.graph = graph;
+    site.phase = record_phase;
     site.flags |= flags;
     return site_intern(&site, SITE_NO_STACKS);
 }
@@ -239,7 +246,7 @@ static enum site_number site_of_node(const struct join_record *record, const str
     if (!node)
         node = generation_node(generation, generation_likeness_key(&record->site, likeness));
     if (node && node->likeness == likeness)
-        return node->site;
+        return site_in_phase(node->site, record_phase);
     DEBUG("join", "node %u of graph %u ran %.200s, which is not what khook saw there", (uint32_t)record->node, graph,
           record->name ? record->name : "a copy");
     /* The launch has counted it, under a node that cannot be told from the record. */
@@ -248,7 +255,7 @@ static enum site_number site_of_node(const struct join_record *record, const str
     if (node) {
         /* Something else ran in this node's place: a change that no hook saw, or a copy that the driver made a kernel
          * of. The count goes with the time. */
-        recount(node->site, -1, -(int64_t)node->bytes, -node->size_offset);
+        recount(site_in_phase(node->site, record_phase), -1, -(int64_t)node->bytes, -node->size_offset);
     }
     return count_once(bare_site(record, graph, 0), record);
 }
@@ -280,21 +287,26 @@ bool join_record(const struct join_record *record)
         DEBUG("join", "no launch has the id %u of a record of %.200s", record->correlation,
               record->name ? record->name : "a copy or graph");
         record_era = late_era_at(record->start);
+        record_phase = steps_phase_at(record->start);
         execution.site = site_of_stranger(record);
     } else if (launch->site) {
         record_era = launch->era;
+        record_phase = site_info(launch->site)->phase;
         execution.site = site_of_launch(record, launch);
         execution.host = launch->time;
         execution.thread = launch->thread;
         if (launch->awaited) {
             launch->awaited--;
             tally_counts.pending--;
+            steps_await(launch->step, -1);
         }
     }
     if (!execution.site)
         return true;
     if (!totals_add_execution(&execution, record->site.device, record_era))
         return false;
+    if (launch && launch->step)
+        steps_add_time(launch->step, &execution, record_era);
     if (record->merged > 1 && launch && launch->batch) {
         totals_edit(execution.site)->timed += record->merged - 1;
         LATE_NOTE(record_era, .site = execution.site, .merged = record->merged - 1);

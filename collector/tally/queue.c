@@ -13,6 +13,7 @@
 #include "collector/tally/event_pairs.h"
 #include "collector/tally/generation.h"
 #include "collector/tally/join.h"
+#include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 #include "collector/tally/totals.h"
@@ -87,7 +88,16 @@ static void count(const struct entry *entry, int change)
     tally_counts.launches += (uint64_t)change;
     struct generation *generation = entry->generation ? generation_find(entry->generation) : NULL;
     if (generation)
-        generation->launches += change;
+        generation->launches[site_info(entry->site)->phase] += change;
+}
+
+/* The same for the launches of a kernel, whatever their sizes, and of a graph. Copies come and go with logging. */
+static uint64_t hash_of_work(const struct entry *entry)
+{
+    const struct site_info *info = site_info(entry->site);
+    if (info->kind == SITE_COPY)
+        return 0;
+    return hash_word(info->kind, info->kind == SITE_GRAPH ? info->graph : kernel_name(info->what));
 }
 
 static void take(const struct entry *entry, uint32_t thread)
@@ -96,6 +106,8 @@ static void take(const struct entry *entry, uint32_t thread)
     case ENTRY_LAUNCH:
         count(entry, 1);
         tally_counts.last_launch = entry->time;
+        if (entry->step)
+            steps_add_launch(entry, hash_of_work(entry));
         if (entry->events)
             event_pairs_expect(entry, thread);
         else
@@ -108,6 +120,10 @@ static void take(const struct entry *entry, uint32_t thread)
     case ENTRY_IGNORE:
     case ENTRY_OWN:
         join_expect(entry, thread);
+        break;
+    case ENTRY_STEP:
+    case ENTRY_STEP_END:
+        steps_take(entry);
         break;
     default: {
         /* The clock may have been set back. */
@@ -145,6 +161,7 @@ void queue_drain_locked(void)
             before = thread;
         }
     }
+    steps_settle();
 }
 
 void queue_drain(void)

@@ -39,6 +39,7 @@ struct python_allocator {
     X(PyObject *, PyCFunction_NewEx, (struct python_method *, PyObject *, PyObject *)) \
     X(int, PyCode_Addr2Line, (const void *, int))                                      \
     X(PyObject *, PyDict_GetItemString, (PyObject *, const char *))                    \
+    X(int, PyDict_Next, (PyObject *, ssize_t *, PyObject **, PyObject **))             \
     X(PyObject *, PyDict_New, (void))                                                  \
     X(int, PyDict_SetItemString, (PyObject *, const char *, PyObject *))               \
     X(void, PyErr_Clear, (void))                                                       \
@@ -46,6 +47,10 @@ struct python_allocator {
     X(PyObject *, PyErr_Occurred, (void))                                              \
     X(PyObject *, PyEval_EvalCode, (PyObject *, PyObject *, PyObject *))               \
     X(double, PyFloat_AsDouble, (PyObject *))                                          \
+    X(int, PyGILState_Ensure, (void))                                                  \
+    X(void, PyGILState_Release, (int))                                                 \
+    X(PyObject *, PyList_GetItem, (PyObject *, ssize_t))                               \
+    X(ssize_t, PyList_Size, (PyObject *))                                              \
     X(int, PyGILState_Check, (void))                                                   \
     X(const char *, PyGILState_GetThisThreadState, (void))                             \
     X(long long, PyLong_AsLongLongAndOverflow, (PyObject *, int *))                    \
@@ -54,6 +59,9 @@ struct python_allocator {
     X(void, PyMem_SetAllocator, (int, struct python_allocator *))                      \
     X(PyObject *, PyModule_GetDict, (PyObject *))                                      \
     X(PyObject *, PyObject_CallFunctionObjArgs, (PyObject *, ...))                     \
+    X(PyObject *, PyObject_GenericGetDict, (PyObject *, void *))                       \
+    X(PyObject *, PyObject_GetAttrString, (PyObject *, const char *))                  \
+    X(PyObject *, PyWeakref_NewRef, (PyObject *, PyObject *))                          \
     X(PyObject *, PyObject_Type, (PyObject *))                                         \
     X(PyObject *, PySys_GetObject, (const char *))                                     \
     X(PyObject *, PyTuple_GetItem, (PyObject *, ssize_t))                              \
@@ -65,6 +73,7 @@ struct python_allocator {
 #define PYTHON_OBJECTS(X) \
     X(PyBool_Type)        \
     X(PyBytes_Type)       \
+    X(PyCell_Type)        \
     X(PyCode_Type)        \
     X(PyFloat_Type)       \
     X(PyLong_Type)        \
@@ -87,6 +96,12 @@ extern struct cpython py;
 
 /* Fills in `py`; false in a process without Python. Call it in a constructor, or when CUDA starts. */
 bool cpython_load(void);
+
+/* Not for a free-threaded Python, whose objects have a longer head. */
+static inline PyObject *cpython_type(const PyObject *object)
+{
+    return *(PyObject *const *)((const char *)object + sizeof(ssize_t));
+}
 
 /* These need the GIL, and leave no exception set. */
 

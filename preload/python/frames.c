@@ -37,6 +37,8 @@ static const struct layout {
 #define PUBLISHED_FREE_THREADED 2
 #define OWNER_IS_C 3 /* and above: frames that the interpreter puts between C and Python */
 #define OBJECT_TYPE 8
+#define CELL_CONTENTS 16
+#define LOCALS_OF_3_10 352
 #define STRING_LENGTH 16
 #define STRING_STATE 32
 
@@ -224,6 +226,48 @@ const char *frames_running_module(char file[FRAMES_MAX_TEXT])
             text_to_utf8(frame.file, file);
             return cpython_text(py.PyDict_GetItemString(frame.globals, "__name__"));
         }
+    }
+    return NULL;
+}
+
+const void *frames_innermost(void)
+{
+    return layout ? innermost_frame() : NULL;
+}
+
+static bool has_arguments(PyObject *code)
+{
+    if (!code || cpython_type(code) != py.PyCode_Type)
+        return false;
+    int overflow = 0;
+    PyObject *count = py.PyObject_GetAttrString(code, "co_argcount");
+    bool has = count && py.PyLong_AsLongLongAndOverflow(count, &overflow) > 0;
+    py.Py_DecRef(count);
+    return has;
+}
+
+static PyObject *untagged(const char *frame, int offset)
+{
+    return (PyObject *)(FIELD(uintptr_t, frame, offset) & ~(uintptr_t)3);
+}
+
+PyObject *frames_next_argument(const void **cursor, const PyObject *code)
+{
+    const int *offsets = layout->offsets;
+    /* From 3.11 on, the locals begin at the word after the owner. */
+    int locals = offsets[OWNER] == ABSENT ? LOCALS_OF_3_10 : (offsets[OWNER] + 8) / 8 * 8;
+    while (*cursor) {
+        const char *frame = *cursor;
+        *cursor = FIELD(char *, frame, offsets[PREVIOUS]);
+        if (offsets[OWNER] != ABSENT && frame[offsets[OWNER]] >= OWNER_IS_C)
+            continue;
+        PyObject *own_code = untagged(frame, offsets[CODE]);
+        bool wanted = code ? own_code == code : has_arguments(own_code);
+        PyObject *argument = wanted ? untagged(frame, locals) : NULL;
+        if (argument && cpython_type(argument) == py.PyCell_Type)
+            argument = FIELD(PyObject *, argument, CELL_CONTENTS);
+        if (argument)
+            return argument;
     }
     return NULL;
 }

@@ -3,7 +3,7 @@
 #ifndef KHOOK_PRELOAD_PYTHON_FRAMES_H
 #define KHOOK_PRELOAD_PYTHON_FRAMES_H
 
-#include <stdbool.h>
+#include "preload/python/cpython.h"
 
 /* The file name under which khook's own Python code is compiled. Its frames are left out. */
 #define FRAMES_OWN_FILE "<khook>"
@@ -28,5 +28,12 @@ void frames_start(void);
 /* The name and the file of the innermost module whose top level is running. NULL unless this thread holds the GIL and
  * frames_load() succeeded. It runs no Python code. */
 const char *frames_running_module(char file[FRAMES_MAX_TEXT]);
+
+/* The thread's innermost frame; NULL without one, or unless frames_load() succeeded. */
+const void *frames_innermost(void);
+
+/* The first argument of the next frame from `*cursor` on that runs `code`, which must have one; NULL after the last.
+ * Without `code` it is that of any function, and this thread must hold the GIL. */
+PyObject *frames_next_argument(const void **cursor, const PyObject *code);
 
 #endif

@@ -101,6 +101,11 @@ void nest_close(const void *token)
     hide(token);
 }
 
+uint32_t nest_operators(void)
+{
+    return nest.operators;
+}
+
 struct values *nest_begin_range(const void *token, uint32_t signature, bool has_arguments)
 {
     end_strays();

@@ -12,6 +12,9 @@
 struct values *nest_open(enum format_source source, const void *token, uint32_t signature, scope_describe describe);
 void nest_close(const void *token);
 
+/* How many operators are open on this thread. */
+uint32_t nest_operators(void);
+
 /* A range with arguments, such as an autograd.Function, stands as the operator where no other is open: then this
  * returns where to write them. A `signature` of 0 begins a range that is not shown. */
 struct values *nest_begin_range(const void *token, uint32_t signature, bool has_arguments);

@@ -7,8 +7,11 @@
 #include "collector/base/state.h"
 #include "preload/python/autograd.h"
 #include "preload/python/cpython.h"
+#include "preload/python/engine.h"
 #include "preload/python/frames.h"
+#include "preload/python/parts_tree.h"
 #include "preload/python/torch.h"
+#include "preload/python/torch_object.h"
 #include "preload/python/triton.h"
 
 /* The loader resolves this, to NULL in a process without Python, which thus pays for no look-up. */
@@ -19,7 +22,14 @@ static bool found_torch(const char *unused, PyObject *tensor_type)
 {
     (void)unused;
     torch_attach(true);
-    triton_set_tensor_type(tensor_type);
+    torch_object_set_tensor_type(tensor_type);
+    return true;
+}
+
+static bool found_module_class(const char *unused, PyObject *module_class)
+{
+    (void)unused;
+    parts_tree_set_module_class(module_class);
     return true;
 }
 
@@ -47,6 +57,9 @@ static struct {
     {"triton.backends", "backends", triton_call_shim, "watch_triton", false},
     {"torch._inductor.runtime.triton_heuristics", "TritonCompileResult", triton_call_shim, "watch_inductor", false},
     {"torch._dynamo.eval_frame", "skip_code", triton_call_shim, "hide_from_dynamo", false},
+    {"torch.nn.modules.module", "Module", found_module_class, NULL, false},
+    {"vllm.v1.worker.gpu_worker", "Worker", engine_watch, "vllm", false},
+    {"sglang.srt.managers.scheduler", "Scheduler", engine_watch, "sglang", false},
 };
 
 /* Set once Python begins to import PyTorch: from then on, the start of CUDA must not probe a half-loaded library. */

@@ -8,18 +8,34 @@
 #include "collector/base/debug.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
+#include "collector/launch/step.h"
+#include "common/step_labels.h"
 #include "preload/python/autograd.h"
 #include "preload/python/frames.h"
 #include "preload/python/nest.h"
+#include "preload/python/parts.h"
 #include "preload/python/torch_origin.h"
 #include "preload/python/torch_signature.h"
 #include "preload/python/torch_values.h"
+
+#define LONGEST_LABEL 256
 
 enum { UNTRIED, TRIED, ATTACHED, EXITING };
 
 static _Atomic int state;
 static pthread_mutex_t callback_lock = PTHREAD_MUTEX_INITIALIZER;
 static uint64_t callback_handle;
+
+/* A step's label is no operator, so its numbers are dropped. */
+static uint32_t signature_of_range(const char *name)
+{
+    char pattern[LONGEST_LABEL] = "";
+    if (!step_note_range(STEP_BY_PYTORCH, name))
+        return torch_range_signature(name);
+    memcpy(pattern, name, strnlen(name, sizeof pattern - 1));
+    step_label_pattern(pattern, pattern);
+    return torch_range_signature(pattern);
+}
 
 static bool has_tensor(struct torch_span span)
 {
@@ -35,6 +51,16 @@ static struct torch_span top_of(struct torch_span span, size_t count)
     return span.count > count ? (struct torch_span){span.values + span.count - count, count} : span;
 }
 
+/* Autograd's number for the node that an operator makes, or that a backward pass runs. It lies between the operator's
+ * name, a std::variant, and its inputs. */
+static int64_t sequence_of(const void *record)
+{
+    size_t offset = torch_abi.record_schema + torch_abi.string_size + sizeof(size_t);
+    if (offset + sizeof(int64_t) != torch_abi.record_inputs)
+        return PARTS_NO_SEQUENCE;
+    return FIELD(int64_t, record, offset);
+}
+
 TORCH_START_CALLBACK(torch_start, torch_started);
 
 /* PyTorch destroys the inputs as soon as this returns, before any kernel is launched, so they are copied now. */
@@ -48,14 +74,17 @@ void torch_started(const void *record)
             return;
         struct values *values =
             nest_open(SOURCE_TORCH, record, summary.signature, summary.signature ? NULL : torch_operator_signature);
+        parts_begin_operator();
         if (values)
             torch_write_arguments(values, top_of(inputs, summary.argument_count), schema, summary);
+        parts_place_operator(record, sequence_of(record));
     } else if (!torch_abi.record_is_async(record)) {
         autograd_note_record(record);
         /* An asynchronous range lasts until a collective completes, and encloses nothing. */
         uint32_t signature = 0;
         if (state_started())
-            signature = torch_range_signature(torch_abi.record_name(record));
+            signature = signature_of_range(torch_abi.record_name(record));
+        parts_begin_range(record, torch_abi.record_name(record), signature, sequence_of(record));
         struct values *values = nest_begin_range(record, signature, has_tensor(inputs));
         if (values)
             torch_write_values(values, inputs);
@@ -91,6 +120,7 @@ static void torch_ended(const void *record, void *context)
         nest_close(record);
     } else if (!torch_abi.record_is_async(record)) {
         nest_end_range(record);
+        parts_end_range(record);
     }
 }
 
@@ -155,8 +185,8 @@ void torch_attach(bool in_python)
                     unexpected);
         return;
     }
-    if (in_python)
-        frames_load();
+    if (in_python && frames_load())
+        parts_start();
     torch_origin_listen(library);
     /* Registered after the probe made PyTorch's list of callbacks, so it runs before that list is destroyed. */
     atexit(note_exit);

@@ -1,5 +1,7 @@
 #include "preload/python/torch_values.h"
 
+#include "preload/python/parts.h"
+
 #define MAX_RANK 64
 #define MAX_NESTING 3
 /* Leaves room for the arguments that follow a long list, and for the operators inside this one. */
@@ -131,6 +133,8 @@ void torch_write_tensor(struct values *values, const char *tensor)
     if (flags & TORCH_WRAPPED_NUMBER && write_wrapped_number(values, geometry, data))
         return;
 
+    if (parts_want_tensors)
+        parts_see_tensor(tensor);
     enum value_dtype dtype = dtype_of(geometry->dtype);
     uintptr_t start = (uintptr_t)data + (uintptr_t)geometry->storage_offset * (dtype_facts[dtype].bits / 8);
     const int64_t *sizes = rank <= TORCH_SMALL_RANK ? geometry->small : geometry->large;

@@ -6,9 +6,11 @@
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
 #include "common/embed.h"
-#include "preload/python/frames.h"
 #include "preload/python/nest.h"
+#include "preload/python/parts.h"
+#include "preload/python/shim.h"
 #include "preload/python/torch.h"
+#include "preload/python/torch_object.h"
 #include "preload/python/torch_values.h"
 
 #define MAX_NESTING 4
@@ -18,32 +20,11 @@ EMBED(triton_source_text, "preload/python/triton_source.py");
 EMBED(triton_shim_text, "preload/python/triton_shim.py");
 
 static PyObject *shim; /* its globals */
-static PyObject *tensor_type;
-static size_t tensor_offset; /* of the TensorImpl pointer in a tensor object */
 
 /* The argument tuples of the launches that have a scope. Ctrl-C can come between any two lines of the shim, so it
  * leaves every launch, entered or not. Launches nest when a launch hook or an allocator launches too. */
 static __thread const PyObject *launches[MAX_LAUNCHES];
 static __thread int launch_count;
-
-void triton_set_tensor_type(PyObject *type)
-{
-    py.Py_IncRef(type);
-    tensor_type = type;
-}
-
-/* The offset differs between versions of PyTorch and of Python. Asking the tensor could run its __torch_function__. */
-static bool find_tensor_offset(PyObject *tensor)
-{
-    struct peek peek;
-    if (!peek_open(&peek))
-        return false;
-    for (size_t offset = 16; !tensor_offset && offset <= 40; offset += 8)
-        if (peek_pointer(&peek, peek_pointer(&peek, tensor, offset), 0) == torch_abi.plain_tensor)
-            tensor_offset = offset;
-    peek_close(&peek);
-    return tensor_offset != 0;
-}
 
 static void write_integer(struct values *values, PyObject *object, bool is_size)
 {
@@ -90,9 +71,10 @@ static bool write_object(struct values *values, PyObject *object, bool is_size, 
     py.Py_DecRef(type); /* the object keeps it alive */
     if (type == py.PyLong_Type) {
         write_integer(values, object, is_size);
-    } else if (tensor_type && py.PyType_IsSubtype(type, tensor_type)) {
-        if (torch_attached() && (tensor_offset || find_tensor_offset(object)))
-            torch_write_tensor(values, FIELD(char *, object, tensor_offset));
+    } else if (torch_object_is_tensor(type)) {
+        const char *tensor = torch_attached() ? torch_object_tensor(object) : NULL;
+        if (tensor)
+            torch_write_tensor(values, tensor);
         else
             values_unknown(values, "tensor");
     } else if (type == py.PyFloat_Type) {
@@ -115,18 +97,6 @@ static bool write_object(struct values *values, PyObject *object, bool is_size, 
     return true;
 }
 
-static long long integer_of(PyObject *object)
-{
-    int overflow = 0;
-    return py.PyLong_AsLongLongAndOverflow(object, &overflow);
-}
-
-static PyObject *none(void)
-{
-    py.Py_IncRef(py._Py_NoneStruct);
-    return py._Py_NoneStruct;
-}
-
 /* The functions below are the shim's `host`, where their arguments are described. Nothing else calls them. */
 
 static PyObject *host_enter(PyObject *self, PyObject *const *given, ssize_t count)
@@ -134,24 +104,29 @@ static PyObject *host_enter(PyObject *self, PyObject *const *given, ssize_t coun
     (void)self;
     (void)count;
     PyObject *arguments = given[0], *slots = py.PyTuple_GetItem(given[1], 1);
-    uint32_t signature = (uint32_t)integer_of(py.PyTuple_GetItem(given[1], 0));
+    uint32_t signature = (uint32_t)shim_integer(py.PyTuple_GetItem(given[1], 0));
     if (!signature || launch_count == MAX_LAUNCHES || !state_describing() || !state_settings()->shapes)
-        return none();
+        return shim_none();
     launches[launch_count++] = arguments;
     struct values *values = nest_open(SOURCE_TRITON, arguments, signature, NULL);
-    for (ssize_t i = 0, slot_count = py.PyTuple_Size(slots); values && i < slot_count; i++) {
+    parts_begin_operator();
+    bool go_on = true;
+    for (ssize_t i = 0, slot_count = py.PyTuple_Size(slots); values && go_on && i < slot_count; i++) {
         PyObject *slot = py.PyTuple_GetItem(slots, i), *type = py.PyObject_Type(slot);
         py.Py_DecRef(type);
         bool constant = type == py.PyTuple_Type;
-        PyObject *object = constant ? py.PyTuple_GetItem(slot, 0) : py.PyTuple_GetItem(arguments, integer_of(slot));
+        PyObject *object = constant ? py.PyTuple_GetItem(slot, 0) : py.PyTuple_GetItem(arguments, shim_integer(slot));
         if (!object) {
             py.PyErr_Clear(); /* too few arguments: Triton is about to say so */
             values->cut = true;
-        } else if (!write_object(values, object, constant, 0)) {
-            return NULL;
+        } else {
+            go_on = write_object(values, object, constant, 0);
         }
     }
-    return none();
+    parts_place_operator(arguments, PARTS_NO_SEQUENCE);
+    if (!go_on)
+        return NULL;
+    return shim_none();
 }
 
 static PyObject *host_leave(PyObject *self, PyObject *const *given, ssize_t count)
@@ -160,14 +135,14 @@ static PyObject *host_leave(PyObject *self, PyObject *const *given, ssize_t coun
     (void)count;
     if (launch_count && launches[launch_count - 1] == given[0])
         nest_close(launches[--launch_count]);
-    return none();
+    return shim_none();
 }
 
 static PyObject *host_signature(PyObject *self, PyObject *const *given, ssize_t count)
 {
     (void)self;
     (void)count;
-    size_t argument_count = (size_t)integer_of(given[1]), total = (size_t)py.PyTuple_Size(given[0]);
+    size_t argument_count = (size_t)shim_integer(given[1]), total = (size_t)py.PyTuple_Size(given[0]);
     const char **strings = calloc(total, sizeof *strings);
     if (!strings)
         return py.PyLong_FromLong(0);
@@ -183,53 +158,19 @@ static PyObject *host_signature(PyObject *self, PyObject *const *given, ssize_t 
     return py.PyLong_FromLong(signature);
 }
 
-static PyObject *host_notice(PyObject *self, PyObject *const *given, ssize_t count)
-{
-    (void)self;
-    (void)count;
-    notice_tell("%.300s", cpython_text(given[0]) ?: "the Triton adapter failed");
-    return none();
-}
-
 static struct python_method host[] = {
     {"host_enter", host_enter, PYTHON_FASTCALL, NULL},
     {"host_leave", host_leave, PYTHON_FASTCALL, NULL},
     {"host_signature", host_signature, PYTHON_FASTCALL, NULL},
-    {"host_notice", host_notice, PYTHON_FASTCALL, NULL},
+    {0},
 };
-
-/* Takes over the reference to `value`, which may be NULL. */
-static bool set_global(PyObject *globals, const char *name, PyObject *value)
-{
-    bool set = value && py.PyDict_SetItemString(globals, name, value) == 0;
-    py.Py_DecRef(value);
-    return set;
-}
-
-/* Runs a file in globals of its own, where `host_code` is its code. It is in no module, so the program cannot find it
- * in sys.modules. */
-static bool run_file(PyObject *globals, const char *text)
-{
-    PyObject *builtins = cpython_global("sys", "modules");
-    builtins = builtins ? py.PyDict_GetItemString(builtins, "builtins") : NULL;
-    if (!globals || !builtins || py.PyDict_SetItemString(globals, "__builtins__", builtins) != 0)
-        return false;
-    PyObject *code = py.Py_CompileString(text, FRAMES_OWN_FILE, PYTHON_FILE_INPUT);
-    if (!set_global(globals, "host_code", code))
-        return false;
-    PyObject *result = py.PyEval_EvalCode(code, globals, globals);
-    py.Py_DecRef(result);
-    return result != NULL;
-}
 
 static bool load_shim(void)
 {
     PyObject *globals = py.PyDict_New(), *source = py.PyDict_New();
-    bool loaded =
-        globals && run_file(source, triton_source_text) && py.PyDict_SetItemString(globals, "host_source", source) == 0;
-    for (size_t i = 0; loaded && i < sizeof host / sizeof *host; i++)
-        loaded = set_global(globals, host[i].name, py.PyCFunction_NewEx(&host[i], NULL, NULL));
-    loaded = loaded && run_file(globals, triton_shim_text);
+    bool loaded = globals && shim_run(source, triton_source_text, NULL) &&
+                  py.PyDict_SetItemString(globals, "host_source", source) == 0 &&
+                  shim_run(globals, triton_shim_text, host);
     py.Py_DecRef(source);
     /* Loading imports modules, so a second load may have begun and ended meanwhile. */
     if (loaded && !shim)

@@ -8,7 +8,4 @@
 /* Calls the shim's `function` with `value`. Returns false when it leaves an exception that the program must see. */
 bool triton_call_shim(const char *function, PyObject *value);
 
-/* `type` is torch._C.TensorBase. */
-void triton_set_tensor_type(PyObject *type);
-
 #endif

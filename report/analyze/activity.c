@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "report/analyze/buckets.h"
+#include "report/analyze/steps.h"
 #include "report/base/units.h"
 #include "report/read/recorded.h"
 #include "report/read/timeline.h"
@@ -69,6 +70,15 @@ static uint64_t end_of_last_minute(const struct profile_device *device)
     return last.end - last.start >= MINUTE_NS ? last.end : 0;
 }
 
+static double busy_in_steps(const struct profile *profile)
+{
+    struct step_rows steps;
+    steps_build(&steps, profile, STEPS_BY_PHASE);
+    double busy = step_row_busy(&steps.total);
+    steps_free(&steps);
+    return busy;
+}
+
 struct activity activity_of(const struct profile *profile)
 {
     struct activity activity = {0};
@@ -94,5 +104,9 @@ struct activity activity_of(const struct profile *profile)
     activity.busy = units_ratio(busy_ns, fmax(span_ns, busy_ns));
     activity.only_communicating = units_ratio(only_communicating_ns(profile), span_ns);
     activity.last_minute = units_ratio(minute_busy_ns, fmax(minute_ns, minute_busy_ns));
+    if (profile->phases) {
+        activity.busy = busy_in_steps(profile);
+        activity.only_communicating = activity.last_minute = NAN;
+    }
     return activity;
 }

@@ -83,6 +83,14 @@ static void note(struct affected *affected, const struct profile *profile, const
     affected->sum += amount;
 }
 
+static bool engine_had_no_step(const struct profile_steps *steps)
+{
+    for (size_t i = 0; i < steps->totals.count; i++)
+        if (steps->totals.items[i].wall.launched > steps->totals.items[i].wall.timed)
+            return false;
+    return steps->totals.count && steps->source != STEP_SOURCE_LABEL && steps->recorded;
+}
+
 /* An engine kills its idle workers as it shuts down, and that loses nothing. A process that was at work until its last
  * write has most likely launched more since. */
 static bool was_idle_at_last_write(const struct profile_process *process)
@@ -90,7 +98,7 @@ static bool was_idle_at_last_write(const struct profile_process *process)
     const struct format_state *state = &process->state;
     if (!state->time || state->pending)
         return false;
-    if (!state->recording)
+    if (!state->recording || engine_had_no_step(&process->steps))
         return true;
     /* Without a timer, nothing tells when the last work ran. */
     if (process->timer == TIMER_NONE || state->counting_since || state->recorded_ns < LEAST_IDLE_NS)

@@ -97,6 +97,14 @@ static void judge(struct diff_row *row, bool is_total)
         row->verdict = row->change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
 }
 
+void diff_judge_total(struct diff_row *total, double doubt_ns)
+{
+    judge(total, true);
+    total->noise_ns += doubt_ns;
+    if (fabs(total->change_ns) <= total->noise_ns)
+        total->verdict = fabs(total->change) > MOST_FOR_SAME ? VERDICT_UNCLEAR : VERDICT_SAME;
+}
+
 /* 1 for slower, -1 for faster, and 0 within the noise. */
 static int direction_of(struct alike alike)
 {
@@ -161,6 +169,10 @@ static void judge_at_equal_sizes(struct diff_row *row)
     double change_ns = alike.new_ns - alike.old_ns;
     row->alike_change = units_ratio(change_ns, alike.old_ns);
     row->alike_share = units_ratio(alike.new_ns, (double)new->totals.sum);
+    if (direction_of(alike))
+        row->alike_verdict = change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
+    else if (fabs(row->alike_change) > MOST_FOR_SAME)
+        row->alike_verdict = VERDICT_UNCLEAR;
     if (row->alike_share >= LEAST_ALIKE_SHARE && direction_of(alike))
         row->verdict = change_ns > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
     else if (row->verdict == VERDICT_SLOWER || row->verdict == VERDICT_FASTER)

@@ -39,7 +39,7 @@ struct diff_row {
     double noise_ns;          /* a change up to this size proves nothing */
     /* Of a family, else NaN: the change at the sizes that both runs have, and their share of its new time. */
     double alike_change, alike_share;
-    enum diff_verdict verdict;
+    enum diff_verdict verdict, alike_verdict;
 };
 
 struct diff {
@@ -55,10 +55,16 @@ void diff_free(struct diff *diff);
 /* All GPU time. */
 struct diff_row diff_total(const struct diff_run runs[DIFF_SIDES]);
 
+/* For a total whose sides have `ns` and `variance`: sets the rest. `doubt_ns` is noise of another origin. */
+void diff_judge_total(struct diff_row *total, double doubt_ns);
+
 const char *diff_verdict_name(enum diff_verdict verdict);
 
 /* How often `unit` ran: a range's name or path, an operator's name, or an ID. */
 bool diff_count_work(const struct profile *profile, const char *unit, double *work, struct error *error);
+
+/* Whether a range or an operator of that very name ran. */
+bool diff_has_unit(const struct profile *profile, const char *unit);
 
 /* The part of the profile's executions that have a time. */
 double diff_timed_share(const struct profile *profile);

@@ -42,6 +42,15 @@ static double count_numbered_ranges(const struct profile *profile, const char *u
     return openings;
 }
 
+bool diff_has_unit(const struct profile *profile, const char *unit)
+{
+    /* A selection removes sites, and leaves the ranges. */
+    for (size_t i = 0; i < profile->ranges.count; i++)
+        if (strcmp(profile->ranges.items[i]->name, unit) == 0)
+            return true;
+    return count_calls(profile, &grouping_name, unit, NULL) > 0 || count_numbered_ranges(profile, unit) > 0;
+}
+
 bool diff_count_work(const struct profile *profile, const char *unit, double *work, struct error *error)
 {
     if ((*work = count_calls(profile, &grouping_range, unit, NULL)) > 0 ||

@@ -3,6 +3,7 @@
 #include "report/analyze/activity.h"
 #include "report/analyze/call_site.h"
 #include "report/analyze/findings_tally.h"
+#include "report/analyze/phases.h"
 #include "report/analyze/symbols.h"
 #include "report/base/files.h"
 #include "report/base/names.h"
@@ -85,10 +86,29 @@ static const struct wording {
                        "{count} kernels of {each} each, most of all {site} after {other}.",
                        "If they only work on the GEMM's result, do that in its epilogue: torch.addmm, a cuBLASLt "
                        "epilogue, or torch.compile with max-autotune."},
+    [CAUSE_BETWEEN_STEPS] =
+        {"idle_between_steps", false, "The GPU idled {share} between steps, while the host prepared the next",
+         "Nothing was queued at the end of {count} steps, for {each} each.",
+         "Schedule the next step and prepare its inputs while this one runs, and read its results a step later."},
+    [CAUSE_PADDING] =
+        {"graph_padding", false, "Padding batches up to a graph's size cost up to {share}",
+         "{count} steps were padded by {amount} tokens each. The costliest {detail}.",
+         "Capture graphs for more batch sizes near those (vLLM: cudagraph_capture_sizes; SGLang: --cuda-graph-bs)."},
+    [CAUSE_OUT_OF_GRAPHS] =
+        {"steps_outside_graphs", false, "The GPU idled {share} in steps that ran outside CUDA graphs",
+         "{count} steps{detail} launched no graph, as others did, and each left the GPU waiting for {each}.",
+         "Capture graphs for those sizes too, or keep batches within the largest graph."},
+    [CAUSE_TUNING] = {"tuning", false, "Tuning kernels after start-up took {share}",
+                      "A tuner tried configurations in {count} steps, for {each} each.",
+                      "Warm up with every size that the tuner tells apart, or give it one configuration for each."},
 };
 
 static void add_name(struct buffer *text, const struct profile_site *site)
 {
+    if (site->kind == SITE_GRAPH && site->graph && site->graph->whole->pieces) {
+        buffer_format(text, "the graph of %s", site->graph->label);
+        return;
+    }
     const struct profile_operator *op = site->kind == SITE_CALL ? NULL : profile_public_operator(site);
     char *name = op ? memory_string(op->name) : names_short(describe_site(site));
     buffer_add(text, name);
@@ -107,7 +127,9 @@ static void add_share(struct buffer *text, const struct finding *finding)
     buffer_add(text, units_share(finding->share).text);
     if (finding->recent_ns)
         buffer_format(text, " of the last %s", units_time(finding->recent_ns).text);
-    else
+    if (finding->steps)
+        buffer_format(text, " of %s time", finding->steps);
+    else if (!finding->recent_ns)
         buffer_add(text, " of the run");
 }
 
@@ -202,7 +224,7 @@ static void add_finding(struct findings *findings, const struct tally *tally, ui
 {
     const struct wording *wording = &WORDINGS[tally->cause];
     const struct profile_site *site = tally->site;
-    struct finding finding = {.kind = wording->kind, .remedy = wording->remedy};
+    struct finding finding = {.kind = wording->kind, .remedy = wording->remedy, .steps = all->steps};
     finding.cost_ns = tally->cost_ns / all->devices;
     finding.share = fmin(tally->share / (double)all->devices, 1);
     finding.recent_ns = cause_has_totals(tally->cause) ? 0 : all->recent_ns;
@@ -273,13 +295,13 @@ static void measure_devices(struct tallies *tallies, const struct profile *profi
         working_ns += (double)(device->busy.last ? recorded_span_ns(device) : device->recorded.ns);
         recorded_ns += (double)device->recorded.ns;
     }
-    tallies->working_share = working_ns / fmax(recorded_ns, 1);
+    tallies->working_share = tallies->steps ? 1 : working_ns / fmax(recorded_ns, 1);
 }
 
 void findings_build(struct findings *findings, const struct profile *profile)
 {
     *findings = (struct findings){0};
-    struct tallies tallies = {0};
+    struct tallies tallies = {.steps = phases_are_steps(profile) ? phases_step_name(profile) : NULL};
     /* With some of the work left out, gaps and shares of the run would be made up. */
     for (size_t i = 0; i < profile->processes.count && !profile->sites_removed; i++) {
         const struct profile_process *process = profile->processes.items[i];
@@ -289,11 +311,14 @@ void findings_build(struct findings *findings, const struct profile *profile)
                 findings_search_idle(&tallies, process, usage->device);
             if (usage->used)
                 findings_search_fusable(&tallies, process, usage->device);
+            if (usage->used && process->devices.count == 1)
+                findings_search_tuning(&tallies, process, usage->device);
         }
     }
     measure_devices(&tallies, profile);
     if (tallies.devices && !profile->sites_removed) {
         findings_search_totals(&tallies, profile);
+        findings_search_padding(&tallies, profile);
         word_tallies(findings, &tallies);
     }
     free(tallies.list.items);

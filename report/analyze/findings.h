@@ -13,6 +13,7 @@ struct finding {
     const char *remedy;
     const char *where; /* the call site: "sampler.py:88 (aten::item)"; or NULL */
     const char *id;    /* of the operator or kernel, for `khook show`; or NULL */
+    const char *steps; /* where the share is of the time in steps, and not of the run: "step" or "decode step" */
     uint64_t cost_ns;  /* the most that a fix could save, per GPU */
     double share;      /* of the run, or of its last `recent_ns` where that is not 0 */
     uint64_t recent_ns;

@@ -2,6 +2,7 @@
 #include "report/analyze/call_site.h"
 #include "report/analyze/cost.h"
 #include "report/analyze/findings_tally.h"
+#include "report/analyze/step_work.h"
 #include "report/base/amounts.h"
 #include "report/base/words.h"
 #include "report/read/recorded.h"
@@ -23,6 +24,8 @@ struct walk {
     uint64_t busy_until, others_busy_until; /* this device, and the process's other ones */
     const struct profile_execution *last;   /* the work that ended then */
     struct map kernels_seen;
+    struct eager_steps eager;
+    const struct profile_step *last_eager; /* that was charged */
 
     /* The host's calls and ranges that may reach into the next gap. */
     const struct profile_execution *calls[MAX_OPEN_CALLS];
@@ -270,8 +273,40 @@ static void charge_host_work(struct walk *walk, const struct profile_execution *
                                     .cost_ns = cost_ns, .count = 1});
 }
 
+/* The time between two steps that do not touch is the engine's own: it had nothing to do, or ran a phase that is left
+ * out. This takes it off the gap. Returns whether the gap then lies between two steps. */
+static bool clip_to_steps(struct walk *walk, const struct profile_execution *next)
+{
+    const struct profile_steps *steps = &walk->process->steps;
+    if (!walk->tallies->steps && !steps->recorded)
+        return false;
+    const struct profile_step *before = step_of_work(walk->process, walk->last),
+                              *after = step_of_work(walk->process, next);
+    if (!after && (before || walk->tallies->steps))
+        walk->busy_until = amounts_most(walk->busy_until, next->start);
+    if (!after || before == after)
+        return false;
+    bool touch = before && before->end == after->start;
+    if (!touch && (before || walk->tallies->steps || after > steps->timeline.items))
+        walk->busy_until = amounts_most(walk->busy_until, amounts_least(after->start, next->start));
+    /* An optimizer's step lies in the middle of the program's. */
+    return touch && !(steps->label && strncmp(steps->label, "Optimizer.", strlen("Optimizer.")) == 0);
+}
+
+static bool charge_eager_step(struct walk *walk, const struct profile_execution *next, uint64_t cost_ns)
+{
+    const struct profile_step *step = walk->eager.is_eager ? step_of_work(walk->process, next) : NULL;
+    if (!step || !walk->eager.is_eager[step - walk->process->steps.timeline.items])
+        return false;
+    charge(walk, (struct tally){CAUSE_OUT_OF_GRAPHS, next->site, .detail = walk->eager.sizes, .cost_ns = cost_ns,
+                                .count = step != walk->last_eager});
+    walk->last_eager = step;
+    return true;
+}
+
 static void explain_gap(struct walk *walk, const struct profile_execution *next, bool first_launch)
 {
+    bool between_steps = clip_to_steps(walk, next);
     uint64_t gap_ns = next->start > walk->busy_until ? next->start - walk->busy_until : 0, left_ns = gap_ns;
     bool queued_in_time = next->host && next->host + LAUNCH_LATENCY_NS < walk->busy_until;
     if (gap_ns && recorded_paused_between(&walk->process->windows, walk->busy_until, next->start)) {
@@ -289,9 +324,16 @@ static void explain_gap(struct walk *walk, const struct profile_execution *next,
     left_ns -= charge_driver_calls(walk, compiled_at, next->start, left_ns);
     left_ns -= charge_late_start(walk, next, first_launch, left_ns);
     const struct profile_execution *wait = gap_ns ? find_wait(walk, next->host) : NULL;
+    if (between_steps && left_ns > LAUNCH_LATENCY_NS && !first_launch) {
+        charge(walk,
+               (struct tally){CAUSE_BETWEEN_STEPS, wait ? wait->site : next->site, .cost_ns = left_ns, .count = 1});
+        return;
+    }
     if (wait)
         left_ns -= charge_wait(walk, wait, left_ns);
 
+    if (charge_eager_step(walk, next, left_ns))
+        return;
     struct tally rest = {.site = next->site, .cost_ns = left_ns, .count = 1};
     if (left_ns > LONGEST_LAUNCH_GAP_NS && first_launch && walk->process->origin == ORIGIN_RECORDING) {
         rest.cause = CAUSE_FIRST_CALL;
@@ -313,7 +355,8 @@ void findings_search_idle(struct tallies *tallies, const struct profile_process 
     struct walk walk = {.tallies = tallies,
                         .process = process,
                         .span_ns = findings_timeline_span(tallies, process, device),
-                        .run_ns = device->recorded.ns};
+                        .run_ns = device->recorded.ns,
+                        .eager = findings_eager_steps(tallies, process)};
     for (size_t i = 0; i < process->timeline.count; i++) {
         const struct profile_execution *entry = &process->timeline.items[i];
         if ((entry->site->kind == SITE_CALL && entry->site->call) ||

@@ -1,5 +1,6 @@
 #include "report/analyze/findings_tally.h"
 
+#include "report/analyze/step_work.h"
 #include "report/base/amounts.h"
 #include "report/read/recorded.h"
 
@@ -30,6 +31,8 @@ void tallies_add(struct tallies *tallies, struct tally more, uint64_t span_ns)
         return;
     more.share = (double)more.cost_ns / (double)span_ns;
     uint64_t key = place_key(place_key(more.cause, more.site), more.other);
+    if (more.cause == CAUSE_PADDING)
+        key = hash_pointer(key, more.site->graph->whole);
     if (more.cause == CAUSE_MISALIGNED || more.cause == CAUSE_FP32_GEMM)
         key = hash_pointer(key, more.site->op);
     struct tally *tally = map_get(&tallies->by_place, key);
@@ -40,6 +43,17 @@ void tallies_add(struct tallies *tallies, struct tally more, uint64_t span_ns)
     tally = arena_copy(&tallies->arena, &more, sizeof more);
     map_put(&tallies->by_place, key, tally);
     VECTOR_PUSH(tallies->list, tally);
+}
+
+static uint64_t span_of_steps(const struct profile_process *process)
+{
+    uint64_t ns = 0;
+    struct step_work *work = step_work_of(process);
+    for (size_t i = 0; i < process->steps.timeline.count; i++)
+        if (work[i].gpu_ns)
+            ns += process->steps.timeline.items[i].end - process->steps.timeline.items[i].start;
+    free(work);
+    return ns;
 }
 
 uint64_t findings_timeline_span(struct tallies *tallies, const struct profile_process *process,
@@ -56,6 +70,8 @@ uint64_t findings_timeline_span(struct tallies *tallies, const struct profile_pr
         }
     }
     uint64_t span_ns = amounts_less(amounts_less(last, first), recorded_paused_between(&process->windows, first, last));
+    if (tallies->steps)
+        span_ns = span_of_steps(process);
     if ((double)span_ns >= NEARLY_WHOLE * (double)device->recorded.ns)
         return device->recorded.ns;
     tallies->recent_ns = amounts_most(tallies->recent_ns, span_ns);

@@ -143,14 +143,14 @@ static bool is_of_graph(const struct profile_site *site)
 
 static uint64_t graph_handle(const struct profile_site *site)
 {
-    return (uintptr_t)site->graph;
+    return (uintptr_t)site->graph->whole;
 }
 
 static void identify_graph(struct group *row, const struct profile_site *site)
 {
     row->name = site->graph->label ? site->graph->label : "";
-    row->id = site->graph->id;
-    row->key = site->graph->hash;
+    row->id = site->graph->whole->id;
+    row->key = site->graph->whole->hash;
 }
 
 static uint64_t count_graph_launches(const struct profile_site *site)

@@ -117,7 +117,7 @@ bool lookup_matches(const struct lookup *found, const struct profile_site *site)
     if (found->kernel)
         return site->kernel == found->kernel;
     if (found->graph)
-        return site->graph == found->graph;
+        return site->graph && site->graph->whole == found->graph->whole;
     if (found->family)
         return family_of(site) == found->family;
     /* As in the tables, a graph's time is its nodes' or nobody's, whichever operator launched it. */

@@ -3,7 +3,9 @@
 #include "report/analyze/buckets.h"
 #include "report/analyze/coverage.h"
 #include "report/analyze/families.h"
+#include "report/analyze/graph_names.h"
 #include "report/analyze/sole_products.h"
+#include "report/analyze/steps_find.h"
 
 /* The run's own rules may have moved since, and that must not cost the report. */
 static void load_recorded_rules(struct profile *profile)
@@ -34,6 +36,8 @@ bool prepare_profile(struct profile *profile, const char *rules, struct error *e
     buckets_assign(profile);
     sole_products_mark(profile);
     families_assign(profile);
+    steps_find(profile);
+    graph_names_assign(profile);
     coverage_warn(profile);
     return true;
 }

@@ -6,6 +6,7 @@
 #include "report/analyze/enclosing.h"
 #include "report/analyze/families.h"
 #include "report/analyze/lookup.h"
+#include "report/analyze/modules.h"
 #include "report/base/pattern.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -122,6 +123,8 @@ static bool site_matches(struct matcher *matcher, enum filter_on on, const struc
     case FILTER_ON_OPERATOR:
     case FILTER_ON_FAMILY:
         return name_matches(matcher, op ? op : own);
+    case FILTER_ON_MODULE:
+        return name_matches(matcher, modules_name_of(site));
     case FILTER_ON_RANGE:
         return range_matches(matcher, site->range);
     default:
@@ -173,8 +176,7 @@ static bool splits_calls(const struct profile *profile, const bool *keep)
     return splits;
 }
 
-/* Gives the share of GPU time that is left. */
-static double remove_others(struct profile *profile, const bool *keep)
+double selection_keep(struct profile *profile, const bool *keep)
 {
     for (size_t p = 0; p < profile->processes.count; p++) {
         struct profile_process *process = profile->processes.items[p];
@@ -235,7 +237,7 @@ bool selection_apply(struct profile *profile, const struct selection *selection,
     bool *keep = memory_zeroed(profile->sites.count, sizeof *keep);
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = profile->sites.items[i];
-        keep[i] = (!found.graph || site->graph == found.graph) &&
+        keep[i] = (!found.graph || (site->graph && site->graph->whole == found.graph->whole)) &&
                   !(selection->eager && (site->graph || site->kind == SITE_GRAPH)) &&
                   (!selection->filter || site_matches(&matcher, selection->filter_on, site));
     }
@@ -243,7 +245,7 @@ bool selection_apply(struct profile *profile, const struct selection *selection,
         keep_launches(profile, keep);
         profile->calls_split = splits_calls(profile, keep);
     }
-    name_selection(profile, selection, remove_others(profile, keep));
+    name_selection(profile, selection, selection_keep(profile, keep));
     free(keep);
     map_free(&matcher.answers);
     map_free(&matcher.whole_answers);

@@ -12,6 +12,7 @@ enum filter_on {
     FILTER_ON_OPERATOR, /* the operator's name, where there is one */
     FILTER_ON_FAMILY,   /* that, or the family's shapes as the table writes them */
     FILTER_ON_RANGE,    /* the path of any range around it */
+    FILTER_ON_MODULE,   /* the module's name */
     FILTER_ON_BUCKET,   /* the bucket's name, or as FILTER_ON_ANY */
 };
 
@@ -26,5 +27,8 @@ struct selection {
 bool selection_check(const struct selection *selection, struct error *error);
 /* Removes the other sites and their executions. Buckets must have been assigned. */
 bool selection_apply(struct profile *profile, const struct selection *selection, struct error *error);
+
+/* Removes the sites without `keep` at their index, and gives the share of GPU time that is left. */
+double selection_keep(struct profile *profile, const bool *keep);
 
 #endif

@@ -8,7 +8,7 @@
 
 #define NAME_WIDTH 70
 
-struct phase {
+struct stage {
     case_launches launches;
     VECTOR(uint64_t) durations; /* in the order in which they started */
     uint64_t executions;
@@ -16,7 +16,7 @@ struct phase {
 
 enum { WARM, FLUSHED, PHASES };
 
-static struct phase *phase_of(const struct profile_site *site, struct phase *phases, size_t count)
+static struct stage *phase_of(const struct profile_site *site, struct stage *phases, size_t count)
 {
     static const char *const NAMES[PHASES] = {"khook warm ", "khook flushed "};
     if (site->kind != SITE_KERNEL && site->kind != SITE_COPY)
@@ -45,7 +45,7 @@ static double percentile(const double *sorted, size_t count, double fraction)
 }
 
 /* A call's time is the sum over its kernels and copies. Where calls differ in their number, only the mean is known. */
-static struct bench_spread spread_of(const struct phase *phase, uint64_t calls)
+static struct bench_spread spread_of(const struct stage *phase, uint64_t calls)
 {
     struct bench_spread spread = {NAN, NAN, NAN};
     size_t count = phase->durations.count;
@@ -173,12 +173,12 @@ static const struct profile_device *keep_device(struct bench *bench, const struc
     return copy;
 }
 
-static void gather(struct bench *bench, const struct profile *profile, struct phase *phases, size_t count)
+static void gather(struct bench *bench, const struct profile *profile, struct stage *phases, size_t count)
 {
-    struct phase **of_site = memory_zeroed(profile->sites.count + 1, sizeof(struct phase *));
+    struct stage **of_site = memory_zeroed(profile->sites.count + 1, sizeof(struct stage *));
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = profile->sites.items[i];
-        struct phase *phase = of_site[site->index] = phase_of(site, phases, count);
+        struct stage *phase = of_site[site->index] = phase_of(site, phases, count);
         if (phase && totals_count(&site->totals)) {
             phase->executions += totals_count(&site->totals);
             launches_add(&phase->launches, site, totals_count(&site->totals));
@@ -206,12 +206,12 @@ void measure_read(struct bench *bench, struct bench_result *const *results, size
     struct profile *profile = input_read(&recording, 1, &(struct input_options){0}, &error);
     if (!profile)
         return;
-    struct phase *phases = memory_zeroed(count * SIDES * PHASES, sizeof *phases);
+    struct stage *phases = memory_zeroed(count * SIDES * PHASES, sizeof *phases);
     gather(bench, profile, phases, count);
     const struct profile_device *device = NULL;
     for (size_t i = 0; i < count; i++) {
         struct bench_result *result = results[i];
-        struct phase *own = &phases[i * SIDES * PHASES];
+        struct stage *own = &phases[i * SIDES * PHASES];
         for (size_t side = 0; side < SIDES; side++) {
             result->sides[side].warm = spread_of(&own[side * PHASES + WARM], result->sides[side].calls);
             result->sides[side].flushed = spread_of(&own[side * PHASES + FLUSHED], result->sides[side].calls);

@@ -19,7 +19,7 @@ struct flag {
 
 enum command_shares {
     SHARES_OUTPUT = 1 << 0,    /* -o FILE */
-    SHARES_SELECTION = 1 << 1, /* --filter, --graph, --eager, --since, --until */
+    SHARES_SELECTION = 1 << 1, /* --filter, --graph, --eager, --since, --until, --phase */
     SHARES_RULES = 1 << 2,     /* --rules */
     SHARES_PEAKS = 1 << 3,     /* --peak-tflops, --peak-gbps */
     SHARES_FORMAT = 1 << 4,    /* --format text|json|csv|md */
@@ -88,6 +88,7 @@ enum load_flag {
     LOAD_WITHOUT_TIMELINE = 1,
     LOAD_RECENT_TIMELINE = 2, /* INPUT_RECENT_ENTRIES */
     LOAD_POOLED = 4,          /* ranks may share their sites, unless a part is selected */
+    LOAD_STEPS = 8,           /* the timeline is read after all where only that can tell the steps */
 };
 
 /* Reads the paths (none: the default), assigns buckets, applies the peaks and the selection of the shared flags, and

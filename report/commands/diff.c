@@ -4,6 +4,7 @@
 #include "report/bench/result_file.h"
 #include "report/commands/command.h"
 #include "report/commands/flags.h"
+#include "report/write/diff_steps_table.h"
 #include "report/write/diff_table.h"
 #include "report/write/views.h"
 
@@ -14,6 +15,7 @@
 #define DEFAULT_TOP 10
 /* A run that lost more of its times would pass any gate. */
 #define LEAST_TIMED_SHARE 0.95
+#define LEAST_COMPARED_SHARE 0.5
 
 struct section {
     const struct view_kind *kind;
@@ -29,6 +31,8 @@ struct request {
     double limit; /* a fraction; NaN without a gate */
     struct diff_row total;
     diff_warnings warnings;
+    bool by_steps; /* the unit is a step or a token, and no range's name */
+    struct step_diff steps;
 };
 
 static bool parse_work(const char *text, struct diff_run runs[DIFF_SIDES])
@@ -48,7 +52,8 @@ static void choose_sections(struct request *request, const struct view_kind *onl
 {
     if (only)
         VECTOR_PUSH(request->sections, (struct section){only, "rows"});
-    for (size_t i = 0; !only && views[i]; i++)
+    /* These would take another mix of sizes for a change. */
+    for (size_t i = 0; !only && !request->steps.has_sizes && views[i]; i++)
         if (views[i]->diff.overview_key)
             VECTOR_PUSH(request->sections, (struct section){views[i], views[i]->diff.overview_key});
 }
@@ -97,9 +102,66 @@ static int count_work(const struct invocation *invocation, struct request *reque
     return status;
 }
 
+static bool is_by_steps(const struct request *request)
+{
+    const char *unit = request->unit;
+    return unit && flags_choice("step|token", unit) >= 0 && !diff_has_unit(request->runs[DIFF_OLD].profile, unit) &&
+           !diff_has_unit(request->runs[DIFF_NEW].profile, unit);
+}
+
+/* Reads both runs again, without their start-up. */
+static int compare_steps(const struct invocation *invocation, struct request *request,
+                         struct profile *profiles[DIFF_SIDES])
+{
+    struct invocation of_steps = {.command = invocation->command};
+    for (size_t i = 0; i < invocation->flags.count; i++)
+        VECTOR_PUSH(of_steps.flags, invocation->flags.items[i]);
+    if (!command_flag(invocation, "phase"))
+        VECTOR_PUSH(of_steps.flags, (__typeof__(*of_steps.flags.items)){"phase", "steps"});
+    int status = STATUS_OK, side = 0;
+    for (; side < DIFF_SIDES && status == STATUS_OK; side++) {
+        profile_free(profiles[side]);
+        status = command_load(&of_steps, &request->paths[side], 1, LOAD_WITHOUT_TIMELINE, &profiles[side]);
+        request->runs[side].profile = profiles[side];
+    }
+    free(of_steps.flags.items);
+    if (status != STATUS_OK)
+        return status;
+    struct error error;
+    enum step_unit unit = strcmp(request->unit, "token") == 0 ? PER_TOKEN : PER_STEP;
+    if (!diff_steps_build(&request->steps, request->runs, unit, &side, &error)) {
+        error_set(&error, "%s: %s", request->paths[side], error.text);
+        return command_fail(&error);
+    }
+    for (side = 0; side < DIFF_SIDES; side++)
+        request->runs[side].work = request->steps.work[side];
+    return STATUS_OK;
+}
+
+/* A step's GPU time is that of all its work, so it cannot stand for a part. */
+static bool is_at_equal_sizes(const struct request *request)
+{
+    return request->steps.has_sizes && !request->runs[DIFF_OLD].profile->sites_removed;
+}
+
+static void take_total_of_steps(struct request *request)
+{
+    struct diff_row all_work = request->total;
+    request->total = request->steps.total.gpu;
+    for (int side = 0; side < DIFF_SIDES; side++)
+        request->total.sides[side].total_ns = all_work.sides[side].total_ns;
+    if (request->steps.total.compared < LEAST_COMPARED_SHARE)
+        VECTOR_PUSH(request->warnings, memory_format("only %s of the GPU time is in steps of sizes that both runs have",
+                                                     units_share(request->steps.total.compared).text));
+}
+
 static int check_gate_is_sound(const struct request *request)
 {
     struct error error;
+    if (!isnan(request->limit) && is_at_equal_sizes(request) && !(request->steps.total.compared > 0)) {
+        error_set(&error, "the runs have no steps of the same phase and size, so --fail-above has nothing to compare");
+        return command_fail(&error);
+    }
     for (int side = 0; side < DIFF_SIDES && !isnan(request->limit); side++) {
         double timed = diff_timed_share(request->runs[side].profile);
         if (timed < LEAST_TIMED_SHARE || !(request->total.sides[DIFF_OLD].ns > 0)) {
@@ -116,6 +178,21 @@ static bool fails_gate(const struct request *request)
 {
     /* The margin keeps rounding from failing a change of exactly the limit. */
     return request->total.change > request->limit + 1e-9;
+}
+
+enum step_table { PHASES, FAMILIES };
+
+/* Leaves it without rows where it does not apply. */
+static void fill_step_table(struct table *table, const struct request *request, enum step_table which)
+{
+    if (which == PHASES && !request->runs[DIFF_OLD].profile->sites_removed)
+        diff_steps_table_fill(table, &request->steps);
+    if (which != FAMILIES || request->sections.count)
+        return;
+    struct diff families;
+    diff_build(&families, request->runs, view_family.by);
+    diff_steps_table_fill_families(table, &families, request->top);
+    diff_free(&families);
 }
 
 static void write_json(const struct request *request, FILE *out)
@@ -141,6 +218,13 @@ static void write_json(const struct request *request, FILE *out)
     for (size_t i = 0; i < request->warnings.count; i++)
         json_string(&json, NULL, request->warnings.items[i]);
     json_end(&json);
+    for (enum step_table which = PHASES; request->by_steps && which <= FAMILIES; which++) {
+        struct table table = {0};
+        fill_step_table(&table, request, which);
+        if (table.columns.count)
+            table_write_json(&table, &json, which == PHASES ? "phases" : "families");
+        table_free(&table);
+    }
     for (size_t i = 0; i < request->sections.count; i++) {
         const struct section *section = &request->sections.items[i];
         struct diff diff;
@@ -165,8 +249,9 @@ static void write_headline(const struct request *request, FILE *out, const struc
 {
     const struct diff_row *total = &request->total;
     struct buffer text = {0};
-    buffer_format(&text, "GPU time%s%s: %s -> %s", request->unit ? " per " : "", request->unit ? request->unit : "",
-                  diff_table_time(total->sides[DIFF_OLD].ns).text, diff_table_time(total->sides[DIFF_NEW].ns).text);
+    buffer_format(&text, "GPU time%s%s%s: %s -> %s", request->unit ? " per " : "", request->unit ? request->unit : "",
+                  is_at_equal_sizes(request) ? ", at equal sizes" : "", diff_table_time(total->sides[DIFF_OLD].ns).text,
+                  diff_table_time(total->sides[DIFF_NEW].ns).text);
     if (isfinite(total->change))
         buffer_format(&text, ", %s: %s (noise %s)", diff_table_change(total->change).text,
                       total->verdict == VERDICT_SAME ? "no change" : diff_verdict_name(total->verdict),
@@ -205,7 +290,19 @@ static void write_tables(const struct request *request, FILE *out, const struct 
         error_print("warning: %s", request->warnings.items[i]);
 
     /* CSV holds one table. */
-    for (size_t i = csv ? request->sections.count - 1 : 0; i < request->sections.count; i++) {
+    bool written = csv && request->sections.count;
+    for (enum step_table which = PHASES; request->by_steps && which <= FAMILIES && !written; which++) {
+        struct table table = {0};
+        fill_step_table(&table, request, which);
+        if (table.cells.count) {
+            fputs(csv ? "" : "\n", out);
+            table_write(&table, out, style);
+            written = csv;
+        }
+        table_free(&table);
+    }
+    for (size_t i = csv && request->sections.count ? request->sections.count - 1 : 0; i < request->sections.count;
+         i++) {
         const struct view_kind *kind = request->sections.items[i].kind;
         if (kind->diff.needs_operators && request->sections.count > 1 &&
             !has_operators(request->runs[DIFF_OLD].profile) && !has_operators(request->runs[DIFF_NEW].profile))
@@ -220,6 +317,11 @@ static void write_tables(const struct request *request, FILE *out, const struct 
 static int compare(struct invocation *invocation, struct request *request)
 {
     request->total = diff_total(request->runs);
+    if (is_at_equal_sizes(request))
+        take_total_of_steps(request);
+    if (request->steps.has_sizes && (request->sections.count || !is_at_equal_sizes(request)))
+        VECTOR_PUSH(request->warnings,
+                    memory_string("with --by or a selection, times per unit are over each run's own mix of sizes"));
     diff_warn(request->runs, &request->warnings);
     if (check_gate_is_sound(request) != STATUS_OK)
         return STATUS_FAILED;
@@ -229,7 +331,7 @@ static int compare(struct invocation *invocation, struct request *request)
 
     struct style style = command_style(invocation);
     if (!command_flag(invocation, "top") && style.format != OUTPUT_JSON && style.format != OUTPUT_CSV)
-        request->top = request->sections.count > 1 ? DEFAULT_TOP : 3 * DEFAULT_TOP;
+        request->top = request->sections.count == 1 ? 3 * DEFAULT_TOP : DEFAULT_TOP;
     if (style.format == OUTPUT_JSON)
         write_json(request, out);
     else
@@ -290,13 +392,18 @@ static int run_diff(struct invocation *invocation)
     for (int side = 0; side < DIFF_SIDES && status == STATUS_OK; side++) {
         status = command_load(invocation, &request.paths[side], 1, LOAD_WITHOUT_TIMELINE, &profiles[side]);
         request.runs[side].profile = profiles[side];
-        if (status == STATUS_OK && command_flag(invocation, "per"))
-            status = count_work(invocation, &request, side);
     }
+    request.by_steps = status == STATUS_OK && is_by_steps(&request);
+    if (request.by_steps)
+        status = compare_steps(invocation, &request, profiles);
+    for (int side = 0; side < DIFF_SIDES && status == STATUS_OK && command_flag(invocation, "per") && !request.by_steps;
+         side++)
+        status = count_work(invocation, &request, side);
     choose_sections(&request, views_find(command_flag(invocation, "by")));
     if (status == STATUS_OK)
         status = compare(invocation, &request);
     free(request.sections.items);
+    free(request.steps.phases.items);
     for (size_t i = 0; i < request.warnings.count; i++)
         free(request.warnings.items[i]);
     free(request.warnings.items);
@@ -317,7 +424,7 @@ const struct command command_diff = {
     .flags =
         (const struct flag[]){
             {"by", VIEWS_COMPARED, "only this table"},
-            {"per", "ID|RANGE", "divide by how often this range, operator or ID ran"},
+            {"per", "UNIT", "step or token, compared at equal sizes; or how often a range, operator or ID ran"},
             {"work", "OLD,NEW", "divide by these amounts, such as the tokens served"},
             {"fail-above", "PERCENT", "fail if GPU time per unit of work grew by more"},
             {"top", "N", "rows in each table; 0 for all"},

@@ -1,5 +1,6 @@
 #include "report/commands/flags.h"
 
+#include "report/analyze/phases.h"
 #include <errno.h>
 #include <math.h>
 
@@ -17,6 +18,7 @@ static const struct {
     {SHARES_SELECTION, {"eager", NULL, "only the work outside CUDA graphs"}},
     {SHARES_SELECTION, {"since", "MARK", "only what came after this mark"}},
     {SHARES_SELECTION, {"until", "MARK", "only what came before this mark"}},
+    {SHARES_SELECTION, {"phase", PHASES_CHOICES, "only this phase; 'steps' is all but startup"}},
     {SHARES_RULES, {"rules", "FILE", "your own bucket rules, instead of those of KHOOK_RULES or of the run"}},
     {SHARES_PEAKS, {"peak-tflops", "N", "the device's peak TFLOP/s, instead of the built-in figure"}},
     {SHARES_PEAKS, {"peak-gbps", "N", "the device's peak memory bandwidth in GB/s, instead of the built-in figure"}},

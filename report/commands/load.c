@@ -2,12 +2,14 @@
 #include <unistd.h>
 
 #include "report/analyze/peaks.h"
+#include "report/analyze/phases.h"
 #include "report/analyze/prepare.h"
 #include "report/analyze/selection.h"
 #include "report/base/environment.h"
 #include "report/commands/command.h"
 #include "report/commands/flags.h"
 #include "report/read/input.h"
+#include "report/read/step_rule.h"
 #include "report/write/views.h"
 
 static int read_flags(const struct invocation *invocation, struct selection *selection)
@@ -24,7 +26,7 @@ static int read_flags(const struct invocation *invocation, struct selection *sel
         .eager = command_flag(invocation, "eager"),
     };
     struct error error;
-    if (!selection_check(selection, &error))
+    if (!selection_check(selection, &error) || !step_rule_choose(environment_settings()->step, &error))
         return command_usage(invocation, "%s", error.text);
     return STATUS_OK;
 }
@@ -49,9 +51,14 @@ int command_load(const struct invocation *invocation, const char *const *paths, 
     *profile = NULL;
     if (read_flags(invocation, &selection) != STATUS_OK)
         return STATUS_USAGE;
+    const char *phase = command_flag(invocation, "phase") ?: "all";
+    /* Steps that were not recorded are found in the timeline, and split each process's own sites. */
+    if (strcmp(phase, "all") != 0)
+        flags = flags & LOAD_WITHOUT_TIMELINE ? LOAD_WITHOUT_TIMELINE | LOAD_STEPS : 0;
     struct input_options options = {.without_timeline = flags & LOAD_WITHOUT_TIMELINE,
                                     .timeline_limit = flags & LOAD_RECENT_TIMELINE ? INPUT_RECENT_ENTRIES : 0};
     options.may_pool = flags & LOAD_POOLED && !selection.filter && !selection.graph && !selection.eager;
+    options.with_steps = flags & LOAD_STEPS;
     options.since = command_flag(invocation, "since");
     options.until = command_flag(invocation, "until");
 
@@ -59,7 +66,7 @@ int command_load(const struct invocation *invocation, const char *const *paths, 
     if (!*profile && count == 1 && is_own_report(paths[0]))
         error_set(&error, "%s is a report, not a profile; give the folder that it lies in", paths[0]);
     if (*profile && prepare_profile(*profile, command_rules(invocation), &error) &&
-        selection_apply(*profile, &selection, &error))
+        phases_select(*profile, phase, &error) && selection_apply(*profile, &selection, &error))
         return STATUS_OK;
     profile_free(*profile);
     *profile = NULL;

@@ -1,6 +1,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "report/analyze/phases.h"
 #include "report/commands/command.h"
 #include "report/write/hints.h"
 #include "report/write/html.h"
@@ -18,10 +19,11 @@ static struct style fitted_for_pipe(struct style style, FILE *out)
     return style;
 }
 
-static void write_summary(const struct invocation *invocation, const struct profile *profile, struct style style,
-                          size_t top)
+static void write_summary(const struct invocation *invocation, struct profile *profile, struct style style, size_t top)
 {
     struct findings findings;
+    if (style.format != OUTPUT_JSON && !command_flag(invocation, "phase"))
+        phases_leave_out_startup(profile);
     findings_build(&findings, profile);
     char *hint = hints_paths(invocation->operands.items, invocation->operands.count);
     struct summary_options options = {.style = fitted_for_pipe(style, invocation->out), .top = top, .path_hint = hint};

@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "common/settings.h"
+#include "common/step_labels.h"
 #include "report/analyze/buckets.h"
 #include "report/analyze/capture.h"
 #include "report/analyze/prepare.h"
@@ -68,6 +69,10 @@ static int export_settings(const struct invocation *invocation, struct settings 
     /* Better now than after an hour's run. */
     if (*settings->rules && !buckets_load_rules(settings->rules, &error))
         return command_usage(invocation, "%s", error.text);
+    struct step_rule steps;
+    if (!step_rule_read(&steps, settings->step, error.text, sizeof error.text))
+        return command_usage(invocation, "%s", error.text);
+    step_rule_free(&steps);
     export_operator_as_kernel(settings);
     buckets_forget_rules();
     export_absolute("KHOOK_RULES", settings->rules);

@@ -13,6 +13,8 @@
 #define ORDERS "time|calls|name"
 #define PLAIN_ROWS 15
 #define PLAIN_WIDTH 100
+#define FIRST_TRIES 10
+#define FIRST_WAIT_MICROSECONDS 400000
 
 struct top {
     const char *folder;
@@ -40,6 +42,18 @@ static bool refresh(struct top *top)
     }
     top->now = fresh;
     return true;
+}
+
+/* Rates over a server's whole life would mostly be its start-up and its idle hours, so they wait for its next write. */
+static bool refresh_first(struct top *top)
+{
+    bool good = refresh(top);
+    for (int i = 0; good && i < FIRST_TRIES && top->now.running && top->now.steps.rows.count && !top->before.profile;
+         i++) {
+        usleep(FIRST_WAIT_MICROSECONDS);
+        good = refresh(top);
+    }
+    return good;
 }
 
 static void write_frame(struct top *top, FILE *out, size_t rows)
@@ -131,7 +145,7 @@ static int run(struct invocation *invocation)
 
     char *folder = input_find_run(invocation->operands.count ? invocation->operands.items[0] : NULL, &top.error);
     top.folder = folder;
-    bool good = folder && refresh(&top);
+    bool good = folder && refresh_first(&top);
     if (good && terminal_open()) {
         good = show_frames(&top);
         terminal_close();
@@ -158,7 +172,7 @@ static const struct flag flags[] = {
 const struct command command_top = {
     .name = "top",
     .operands = "[PATH]",
-    .summary = "watch a live run: busy share, buckets and operators per second",
+    .summary = "watch a live run: busy share, and steps, buckets and operators per second",
     .details = "The key q ends it. Off a terminal it prints one plain frame after another, until the job ends.",
     .max_operands = 1,
     .flags = flags,

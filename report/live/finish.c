@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "report/analyze/phases.h"
 #include "report/analyze/prepare.h"
 #include "report/base/environment.h"
 #include "report/live/census.h"
@@ -68,13 +69,25 @@ static bool create_marker(char *path)
 
 enum saved_file { SAVED_SHAPES, SAVED_JSON, SAVED_TEXT, SAVED_FILES };
 
-static bool save_files(const char *folder, const struct profile *profile, const struct findings *findings)
+static void describe_steps(struct profile *profile, struct findings *findings)
+{
+    phases_leave_out_startup(profile);
+    if (!profile->phases)
+        return;
+    findings_free(findings);
+    findings_build(findings, profile);
+}
+
+/* The text describes the steps, where there are some. So this leaves those in the profile, and their findings. */
+static bool save_files(const char *folder, struct profile *profile, struct findings *findings)
 {
     static const char *const names[] = {"shapes.json", "summary.json", "summary.txt"};
     struct error error;
     bool saved = true;
     for (enum saved_file kind = 0; kind < SAVED_FILES; kind++) {
         struct new_file file;
+        if (kind == SAVED_TEXT)
+            describe_steps(profile, findings);
         char *path = memory_format("%s/%s", folder, names[kind]);
         bool created = files_create(&file, path, &error);
         free(path);

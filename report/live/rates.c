@@ -17,6 +17,7 @@ void rates_read(struct reading *reading, struct profile *profile)
     *reading = (struct reading){.profile = profile};
     for (size_t i = 0; i < RATES_TABLES; i++)
         groups_build(&reading->tables[i], profile, groupings[i]);
+    steps_build(&reading->steps, profile, STEPS_BY_PHASE);
     for (size_t p = 0; p < profile->processes.count; p++) {
         const struct profile_process *process = profile->processes.items[p];
         reading->running |= process->ended == ENDED_RUNNING;
@@ -32,6 +33,7 @@ void rates_free(struct reading *reading)
 {
     for (size_t i = 0; i < RATES_TABLES; i++)
         groups_free(&reading->tables[i]);
+    steps_free(&reading->steps);
     profile_free(reading->profile);
     *reading = (struct reading){0};
 }
@@ -152,6 +154,44 @@ static void write_rates(const struct reading *before, const struct reading *now,
     free(shapes.items);
 }
 
+static const struct step_totals *totals_of_phase(const struct step_rows *steps, enum phase phase)
+{
+    static const struct step_totals none;
+    for (size_t i = 0; i < steps->rows.count; i++)
+        if (steps->rows.items[i].totals.phase == phase)
+            return &steps->rows.items[i].totals;
+    return &none;
+}
+
+static void write_steps(const struct reading *before, const struct reading *now, FILE *out, double seconds,
+                        const struct style *style)
+{
+    bool has_tokens = now->steps.total.totals.tokens;
+    struct table table = {0};
+    table_column(&table, "phase", NULL, COLUMN_TEXT);
+    table_column(&table, "steps/s", NULL, COLUMN_NUMBER);
+    table_column(&table, has_tokens ? "tokens/s" : NULL, NULL, COLUMN_NUMBER);
+    table_column(&table, has_tokens ? "tokens/step" : NULL, NULL, COLUMN_NUMBER)->optional = 1;
+    table_column(&table, "time/step", NULL, COLUMN_TIME);
+    for (size_t i = 0; i < now->steps.rows.count; i++) {
+        const struct step_totals *is = &now->steps.rows.items[i].totals,
+                                 *was = totals_of_phase(&before->steps, is->phase);
+        double steps = (double)amounts_less(is->wall.launched, was->wall.launched);
+        double tokens = is->tokens ? (double)amounts_less(is->tokens, was->tokens) : NAN;
+        table_text(&table, phase_name(is->phase));
+        table_real(&table, units_ratio(steps, seconds));
+        table_real(&table, units_ratio(tokens, seconds));
+        table_real(&table, units_ratio(tokens, steps));
+        table_real(&table, units_ratio((double)amounts_less(is->wall.sum, was->wall.sum),
+                                       (double)amounts_less(is->wall.timed, was->wall.timed)));
+    }
+    if (now->steps.rows.count) {
+        fputc('\n', out);
+        table_write(&table, out, style);
+    }
+    table_free(&table);
+}
+
 void rates_write(const struct reading *before, const struct reading *now, FILE *out,
                  const struct rates_options *options)
 {
@@ -178,6 +218,7 @@ void rates_write(const struct reading *before, const struct reading *now, FILE *
     else
         prose_write(out, &options->style, PROSE_PLAIN, "GPU busy - over %s %s, in which nothing was recorded", stretch,
                     units_time(passed_ns).text);
+    write_steps(before, now, out, (double)ns / 1e9, &options->style);
     struct rates_options buckets = {RATES_BUCKETS, RATES_BY_TIME, SIZE_MAX, options->style};
     write_rates(before, now, out, (double)ns / 1e9, buckets);
     write_rates(before, now, out, (double)ns / 1e9, *options);

@@ -3,6 +3,7 @@
 #define KHOOK_REPORT_LIVE_RATES_H
 
 #include "report/analyze/groupings.h"
+#include "report/analyze/steps.h"
 #include "report/write/table.h"
 
 enum rates_table { RATES_BUCKETS, RATES_NAMES, RATES_OPS, RATES_KERNELS, RATES_TABLES };
@@ -11,6 +12,7 @@ enum rates_order { RATES_BY_TIME, RATES_BY_CALLS, RATES_BY_NAME };
 struct reading {
     struct profile *profile; /* NULL before the first, which is then held against the run's beginning */
     struct groups tables[RATES_TABLES];
+    struct step_rows steps;
     uint64_t time, recorded_ns, busy_ns;
     bool running;
 };

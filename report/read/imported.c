@@ -3,6 +3,7 @@
 #include "report/base/amounts.h"
 #include "report/read/imported_faults.h"
 #include "report/read/imported_scopes.h"
+#include "report/read/step_rule.h"
 
 _Static_assert(sizeof(struct imported_shape) == 80, "a shape is hashed as bytes, so it has no padding");
 
@@ -23,12 +24,30 @@ static void note_time(struct imported *imported, int64_t time)
         imported->earliest = time;
 }
 
+/* Gives the range's name. The numbers in a step's label would make each step a row of its own. */
+static const char *note_step_label(struct imported *imported, const struct imported_span *span, const char *name)
+{
+    struct step_label label = step_label_read(step_rule_chosen(), name);
+    if (!label.kind)
+        return name;
+    char *pattern = memory_string(name);
+    if (label.kind != LABEL_OPTIMIZER)
+        step_label_pattern(pattern, pattern);
+    VECTOR_PUSH(imported->marks, (struct step_mark){(uint64_t)span->start, (uint64_t)span->end,
+                                                    profile_string(imported->profile, pattern), label});
+    name = imported_string(imported, pattern, strlen(pattern));
+    free(pattern);
+    return name;
+}
+
 void imported_add_scope(struct imported *imported, enum scope_kind kind, struct imported_span span,
                         struct imported_label label)
 {
     if (!has_time(&span))
         return;
     note_time(imported, span.start);
+    if (kind == SCOPE_RANGE)
+        label.name = note_step_label(imported, &span, label.name);
     span.order = (uint32_t)imported->scopes[kind].count;
     uint64_t hash = hash_bytes(SEED_LABEL, &label, sizeof label);
     VECTOR_PUSH(imported->scopes[kind],
@@ -242,6 +261,12 @@ void imported_finish(struct imported *imported)
     for (size_t i = 0; i < imported->calls.count; i++)
         add_call(imported, &imported->calls.items[i]);
     add_window(imported->process, first_entry);
+    for (size_t i = 0; i < imported->marks.count; i++) {
+        struct step_mark mark = imported->marks.items[i];
+        mark.start += (uint64_t)imported->base;
+        mark.end += (uint64_t)imported->base;
+        VECTOR_PUSH(imported->process->steps.marks, mark);
+    }
     map_free(&linker.calls);
     map_free(&linker.graphs);
     free(linker.operator_started);
@@ -253,6 +278,7 @@ void imported_free(struct imported *imported)
         free(imported->scopes[kind].items);
     free(imported->calls.items);
     free(imported->work.items);
+    free(imported->marks.items);
     free(imported->autograd_threads.items);
     arena_free(&imported->arena);
     map_free(&imported->interned);

@@ -84,6 +84,7 @@ struct imported {
     VECTOR(struct imported_scope) scopes[SCOPE_KINDS];
     VECTOR(struct imported_call) calls;
     VECTOR(struct imported_work) work;
+    mark_list marks;                   /* in the file's time */
     VECTOR(uint32_t) autograd_threads; /* those that the file names so */
     size_t own_ranges;                 /* later ones are copies, which autograd's threads have from their caller */
     int64_t earliest;

@@ -12,6 +12,7 @@
 
 struct input_options {
     bool without_timeline;     /* saves time where a reader can do without it */
+    bool with_steps;           /* but not in a recording that states no steps, whose timeline may show some */
     bool may_pool;             /* the caller knows of pooled sites (pool.h), which many recordings then get */
     uint64_t timeline_limit;   /* of all the recordings together: each keeps its newest entries. 0 is none. */
     const char *since, *until; /* marks */

@@ -49,7 +49,8 @@ static uint64_t rank_site_key(const struct profile_site *site)
                          site->library ? (uintptr_t)site->library->op->name : 0,
                          graph,
                          !!site->device,
-                         site->kind};
+                         site->kind,
+                         site->phase};
     return hash_bytes(SEED_RANK_SITE, parts, sizeof parts);
 }
 

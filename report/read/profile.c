@@ -4,7 +4,7 @@
 #include "report/base/files.h"
 
 /* Seeds that keep the kinds of object apart in one map. A kernel's is part of its ID. */
-enum { SEED_WARNING = 1, SEED_DEVICE, SEED_KERNEL, SEED_CHAIN, SEED_RANGE, SEED_STACK, SEED_SITE };
+enum { SEED_WARNING = 1, SEED_DEVICE, SEED_KERNEL, SEED_CHAIN, SEED_RANGE, SEED_STACK, SEED_SITE, SEED_MODULE };
 
 struct profile *profile_create(void)
 {
@@ -24,6 +24,7 @@ void profile_free(struct profile *profile)
         free(profile->processes.items[i]->facts.items);
         free(profile->processes.items[i]->devices.items);
         free(profile->processes.items[i]->timeline.items);
+        profile_steps_free(&profile->processes.items[i]->steps);
     }
     for (size_t i = 0; i < profile->devices.count; i++)
         free(profile->devices.items[i]->recorded.windows.items);
@@ -32,6 +33,7 @@ void profile_free(struct profile *profile)
                      profile->warnings.items,  profile->families.items};
     for (size_t i = 0; i < COUNT_OF(lists); i++)
         free(lists[i]);
+    free(profile->modules.items);
     free(profile->rank_sites.items);
     map_free(&profile->pool);
     map_free(&profile->notices);
@@ -191,16 +193,33 @@ const struct profile_stack *profile_add_stack(struct profile *profile, const str
     return stack;
 }
 
+const struct profile_module *profile_add_module(struct profile *profile, const char *model, const char *path,
+                                                bool has_parts)
+{
+    uint64_t hash = hash_word(hash_text(hash_text(SEED_MODULE, model), path), has_parts);
+    struct profile_module *module = map_get(&profile->interned, hash);
+    if (module)
+        return module;
+    module = arena_zeroed(&profile->arena, 1, sizeof *module);
+    module->model = profile_string(profile, model);
+    module->path = profile_string(profile, path);
+    module->has_parts = has_parts;
+    VECTOR_PUSH(profile->modules, module);
+    map_put(&profile->interned, hash, module);
+    return module;
+}
+
 struct profile_graph *profile_add_graph(struct profile *profile, uint32_t nodes)
 {
     struct profile_graph *graph = arena_zeroed(&profile->arena, 1, sizeof *graph);
     graph->nodes = nodes;
+    graph->whole = graph;
     graph->index = profile->graphs.count;
     VECTOR_PUSH(profile->graphs, graph);
     return graph;
 }
 
-_Static_assert(PROFILE_SITE_IDENTITY_SIZE == 11 * sizeof(void *) + 15 * sizeof(uint32_t),
+_Static_assert(PROFILE_SITE_IDENTITY_SIZE == 12 * sizeof(void *) + 16 * sizeof(uint32_t),
                "hashed as bytes, so no padding");
 
 struct profile_site *profile_add_site(struct profile *profile, const struct profile_site *identity)

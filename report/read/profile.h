@@ -12,6 +12,7 @@
 #include "common/format.h"
 #include "report/base/map.h"
 #include "report/base/memory.h"
+#include "report/read/profile_steps.h"
 #include "report/read/totals.h"
 
 #define PROFILE_ID_SIZE 18
@@ -108,6 +109,14 @@ struct profile_range {
     unsigned depth; /* 0 without a parent */
 };
 
+/* A part of a model, or several that one kernel serves. */
+struct profile_module {
+    const char *model; /* the class of the outermost module */
+    const char *path;  /* "model.layers.*.mlp"; "" for that module itself */
+    bool has_parts;
+    const char *name; /* set by profile_finish(): the path, with the model's class where it takes that to tell */
+};
+
 struct profile_frame {
     const char *file;     /* the Python file, or the path of the native module */
     const char *function; /* the Python function, or the module's build id in hex */
@@ -124,7 +133,10 @@ struct profile_graph {
     uint32_t nodes; /* 0 if the reader does not know; it then becomes the number of sites that are its nodes */
     bool shared;    /* it stands for all graphs that found no room for their own, and `nodes` stays 0 */
     /* Set by profile_finish(). */
-    const char *label; /* its first operator, with shapes */
+    const char *label; /* its first operator, with shapes; or the steps that launch it (graph_names.h) */
+    const struct profile_graph *whole; /* itself, or the first of the pieces that a step launches together */
+    uint32_t pieces, whole_nodes;      /* in `whole`: the launches and the nodes of all of those, in one step */
+    uint32_t padded_tokens;            /* the batch that it was captured for; 0 is unknown */
     size_t index;
     uint64_t hash;
     char id[PROFILE_ID_SIZE];
@@ -205,6 +217,7 @@ struct profile_process {
     VECTOR(struct profile_usage *) devices;
     /* GPU work, and the host's calls and ranges. profile_finish() sorts it by start. */
     VECTOR(struct profile_execution) timeline;
+    struct profile_steps steps;
     bool after_mark;       /* it was read from a mark on, so its timeline does not begin at its start */
     bool timeline_partial; /* older entries are gone, or it was not kept or not read */
     /* Where it shares its sites (pool.h): whose they are, and its own device. Else NULL. */
@@ -224,7 +237,9 @@ struct profile_site {
     const struct profile_range *range;
     const struct profile_graph *graph; /* that this is a node of, or the launch of */
     const struct profile_stack *native_stack, *python_stack;
+    const struct profile_module *module;
     enum format_site_kind kind;
+    enum phase phase;      /* only where the process's steps were recorded, or after phases_select() */
     enum format_copy copy; /* SITE_COPY */
     uint32_t flags;        /* enum format_site_flag. SITE_UNHOOKED in a trace: it has no launch call. */
     uint32_t grid[3], block[3], cluster[3]; /* zeros when unknown */
@@ -253,11 +268,14 @@ struct profile {
     VECTOR(struct profile_range *) ranges;
     VECTOR(struct profile_stack *) stacks;
     VECTOR(struct profile_graph *) graphs;
+    VECTOR(struct profile_module *) modules;
     site_list sites;
     VECTOR(struct family *) families; /* set by families_assign() */
     VECTOR(const char *) warnings;
     struct map notices;    /* the addresses of those warnings that the library has printed already */
     const char *selection; /* when only a part is left, which: "--filter gemm" */
+    unsigned phases;       /* when only some phases are left, a bit for each; else 0 */
+    double startup_share;  /* of GPU time, where a summary has left start-up out unasked */
     bool sites_removed;    /* that part is not all the work of its time, so gaps in it are not idle time */
     bool calls_split;      /* some operators have lost some of their kernels, so their efficiency is unknown */
     bool pooled;           /* ranks may share sites; see pool.h */
@@ -298,6 +316,8 @@ const struct profile_range *profile_add_range(struct profile *profile, const str
 /* NULL for no frames. */
 const struct profile_stack *profile_add_stack(struct profile *profile, const struct profile_frame *frames,
                                               size_t count);
+const struct profile_module *profile_add_module(struct profile *profile, const char *model, const char *path,
+                                                bool has_parts);
 /* Always a new one. */
 struct profile_graph *profile_add_graph(struct profile *profile, uint32_t nodes);
 /* Finds or adds the site with this identity. `call` may be any string. */

@@ -90,7 +90,8 @@ static void merge_graphs(struct profile *profile)
     struct graph_tally *tallies = memory_zeroed(profile->graphs.count, sizeof *tallies);
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = profile->sites.items[i];
-        if (!site->graph || (site->kind != SITE_KERNEL && site->kind != SITE_COPY))
+        /* A node has a further site for each phase that runs it. */
+        if (!site->graph || site->phase != PHASE_STARTUP || (site->kind != SITE_KERNEL && site->kind != SITE_COPY))
             continue;
         struct profile_graph *graph = profile->graphs.items[site->graph->index];
         struct graph_tally *tally = &tallies[graph->index];
@@ -120,11 +121,40 @@ static void merge_graphs(struct profile *profile)
     for (size_t i = 0; i < profile->sites.count; i++)
         if (profile->sites.items[i]->graph)
             profile->sites.items[i]->graph = tallies[profile->sites.items[i]->graph->index].merged;
+    for (size_t i = 0; i < profile->processes.count; i++) {
+        struct profile_steps *steps = &profile->processes.items[i]->steps;
+        for (struct step_replays *row = steps->replays.items; row < steps->replays.items + steps->replays.count; row++)
+            row->graph = tallies[row->graph->index].merged;
+    }
     profile->graphs.count = kept;
     for (size_t i = 0; i < kept; i++)
         profile->graphs.items[i]->index = i;
     map_free(&by_hash);
     free(tallies);
+}
+
+/* Two models may have parts with one path, as a draft model and its target do. */
+static void name_modules(struct profile *profile)
+{
+    static const char SEVERAL[] = "";
+    struct map model_of_path = {0};
+    for (size_t i = 0; i < profile->modules.count; i++) {
+        const struct profile_module *module = profile->modules.items[i];
+        const char *other = map_get(&model_of_path, (uintptr_t)module->path);
+        map_put(&model_of_path, (uintptr_t)module->path, other && other != module->model ? SEVERAL : module->model);
+    }
+    for (size_t i = 0; i < profile->modules.count; i++) {
+        struct profile_module *module = profile->modules.items[i];
+        struct buffer name = {0};
+        if (!*module->path)
+            buffer_add(&name, module->model);
+        else if (map_get(&model_of_path, (uintptr_t)module->path) == SEVERAL)
+            buffer_format(&name, "%s: ", module->model);
+        buffer_format(&name, "%s%s", module->path, module->has_parts ? " (rest)" : "");
+        module->name = profile_string(profile, buffer_text(&name));
+        buffer_free(&name);
+    }
+    map_free(&model_of_path);
 }
 
 static void assign_all_ids(struct profile *profile)
@@ -153,5 +183,6 @@ void profile_finish(struct profile *profile)
     timeline_set_busy(profile);
     recorded_set(profile);
     merge_graphs(profile);
+    name_modules(profile);
     assign_all_ids(profile);
 }

@@ -101,8 +101,12 @@ static void add_executions(struct reader *reader, const struct record *record, c
         struct format_execution stored;
         reader_copy_element(&stored, sizeof stored, (const char *)record->body + sizeof head, head.element_size, i);
         const struct profile_site *site = reader_site(reader, stored.site);
-        if (site && is_in_window(window, head.first + i, from, to) && stored.start <= stored.end &&
-            (stored.end | stored.host) < READER_SANE_LIMIT)
+        if (!site || !is_in_window(window, head.first + i, from, to) || stored.start > stored.end ||
+            (stored.end | stored.host) >= READER_SANE_LIMIT)
+            continue;
+        if (site->kind == SITE_STEP)
+            reader_add_step(reader, site, &stored);
+        else
             VECTOR_PUSH(reader->process->timeline,
                         (struct profile_execution){stored.start, stored.end, stored.host, stored.bytes, site,
                                                    stored.thread, stored.stream, stored.correlation});
@@ -130,7 +134,8 @@ static size_t add_timeline(struct reader *reader, const struct window *window, u
         free(record);
     }
     uint64_t expected = to - from + window->end_late.executions - window->start_late.executions;
-    reader->process->timeline_partial = reader->process->timeline.count != expected;
+    reader->process->timeline_partial =
+        reader->process->timeline.count + reader->process->steps.timeline.count != expected;
     return lost;
 }
 
@@ -243,15 +248,16 @@ static void take_bound(void *context, uint64_t bound, const void *element)
 static void read_process(struct profile *profile, const char *path, const struct records *records,
                          const struct window *window, const struct input_options *options)
 {
-    bool with_timeline = !options->without_timeline;
     struct reader reader = {.profile = profile, .records = records};
     struct profile_process *process = reader.process = profile_add_process(profile, ORIGIN_RECORDING, path);
     describe_own_process(&reader, window);
     reader_add_definitions(&reader);
     uint64_t timed = reader_add_totals(&reader, window);
+    bool with_timeline = !options->without_timeline || (options->with_steps && !reader.step_sites.count);
     size_t lost = 0;
     if (with_timeline)
         lost = add_timeline(&reader, window, options->timeline_limit);
+    reader_add_steps(&reader, window);
     process->after_mark = window->start;
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
     add_busy(process, window);

@@ -36,6 +36,7 @@ struct reader {
     struct map classes;        /* format_class by operator */
     struct map varying_places; /* the places that have any, as a set */
     struct map signatures;     /* a kernel's name and parameter types, by its string */
+    site_list step_sites;
     struct arena arena;
 };
 
@@ -75,6 +76,12 @@ uint64_t reader_add_totals(struct reader *reader, const struct window *window);
 
 /* Gives the operators the samples that were taken in the window, if there is a file of them. */
 void reader_add_samples(struct reader *reader, const struct window *window);
+
+/* Steps: a site for a SITE_STEP, or NULL; an entry of the timeline that bears such a site; and, after the totals and
+ * the timeline, all the rest. */
+struct profile_site *reader_make_step_site(struct reader *reader, const struct format_site *stored);
+void reader_add_step(struct reader *reader, const struct profile_site *site, const struct format_execution *entry);
+void reader_add_steps(struct reader *reader, const struct window *window);
 
 /* Copies an element of an array in the file into a struct. Fields that an older writer did not have are zeros. */
 void reader_copy_element(void *to, size_t size, const void *elements, size_t stored_size, size_t index);

@@ -1,6 +1,9 @@
 /* A recording's definitions as the profile's objects. */
+#include "report/base/buffer.h"
 #include "report/read/pool.h"
 #include "report/read/recording_reader.h"
+
+#define LONGEST_JOINT_PATH 1024
 
 static void set_kernel(struct reader *reader, enum kernel_number number, struct profile_site *site)
 {
@@ -49,6 +52,35 @@ static const void *make_stack(struct reader *reader, const struct record *record
     return stack;
 }
 
+/* The second's path is written from where it leaves the first's: "attn.q_norm + k_norm". */
+static const struct profile_module *join_modules(struct profile *profile, const struct profile_module *first,
+                                                 const struct profile_module *second)
+{
+    size_t shared = 0;
+    for (size_t i = 0; first->path[i] && first->path[i] != ' ' && first->path[i] == second->path[i]; i++)
+        if (first->path[i] == '.')
+            shared = i + 1;
+    char *path = memory_format("%s + %s", *first->path ? first->path : first->model,
+                               *second->path ? second->path + shared : second->model);
+    const struct profile_module *joined = profile_add_module(profile, first->model, path, false);
+    free(path);
+    return joined;
+}
+
+static const void *make_module(struct reader *reader, const struct record *record)
+{
+    struct format_module stored;
+    records_copy(record, &stored, sizeof stored);
+    const struct profile_module *first = made(reader, FORMAT_MODULE, stored.joins[0]);
+    const struct profile_module *second = made(reader, FORMAT_MODULE, stored.joins[1]);
+    if (first && second && strlen(first->path) + strlen(second->path) < LONGEST_JOINT_PATH)
+        return join_modules(reader->profile, first, second);
+    const char *model = reader_string(reader, stored.model), *path = reader_string(reader, stored.path);
+    if (!model)
+        return NULL;
+    return profile_add_module(reader->profile, model, path ? path : "", stored.has_parts);
+}
+
 static const void *make_graph(struct reader *reader, const struct record *record)
 {
     struct format_graph graph;
@@ -95,11 +127,21 @@ static bool read_identity(struct reader *reader, const struct record *record, st
 {
     struct format_site stored;
     records_copy(record, &stored, sizeof stored);
+    enum phase phase = stored.phase < PHASE_COUNT ? stored.phase : PHASE_STARTUP;
+    const struct definition *original = NULL;
+    if (stored.flags & SITE_IN_PHASE)
+        original = reader_find(reader, FORMAT_SITE, stored.original);
+    if (original)
+        records_copy(original->record, &stored, sizeof stored);
+    if (stored.flags & SITE_IN_PHASE)
+        stored.op = NO_OPERATOR;
     if (stored.kind < SITE_KERNEL || stored.kind > SITE_RANGE)
         return false;
     struct profile_site site = {.process = reader->process,
                                 .kind = stored.kind,
-                                .flags = stored.flags,
+                                .phase = phase,
+                                .flags = stored.flags & ~SITE_IN_PHASE,
+                                .module = made(reader, FORMAT_MODULE, stored.module),
                                 .range = made(reader, FORMAT_RANGE, stored.range),
                                 .graph = made(reader, FORMAT_GRAPH, stored.graph),
                                 .native_stack = made(reader, FORMAT_STACK, stored.native_stack),
@@ -127,7 +169,11 @@ static bool read_identity(struct reader *reader, const struct record *record, st
 
 static const void *make_site(struct reader *reader, const struct record *record)
 {
+    struct format_site stored;
     struct profile_site identity;
+    records_copy(record, &stored, sizeof stored);
+    if (stored.kind == SITE_STEP)
+        return reader_make_step_site(reader, &stored);
     if (!read_identity(reader, record, &identity))
         return NULL;
     struct definition *definition = reader_find(reader, FORMAT_SITE, record->head.key);
@@ -164,7 +210,7 @@ static void join_pool(struct reader *reader)
         struct format_site stored;
         struct profile_site node;
         records_copy(sites->items[i], &stored, sizeof stored);
-        bool is_work = stored.kind == SITE_KERNEL || stored.kind == SITE_COPY;
+        bool is_work = (stored.kind == SITE_KERNEL || stored.kind == SITE_COPY) && !(stored.flags & SITE_IN_PHASE);
         struct definition *graph = is_work ? reader_find(reader, FORMAT_GRAPH, stored.graph) : NULL;
         if (graph && read_identity(reader, sites->items[i], &node))
             graph->contents = pool_hash_node(graph->contents, &node);
@@ -229,6 +275,7 @@ void reader_add_definitions(struct reader *reader)
     make_all(reader, FORMAT_DEVICE, make_device);
     make_all(reader, FORMAT_RANGE, make_range);
     make_all(reader, FORMAT_STACK, make_stack);
+    make_all(reader, FORMAT_MODULE, make_module);
     if (reader->profile->pooled)
         join_pool(reader);
     make_all(reader, FORMAT_GRAPH, make_graph);

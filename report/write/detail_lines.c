@@ -264,9 +264,11 @@ void detail_write_facts(struct detail_page *page)
         prose_write(page->out, page->style, PROSE_HEADING, "%s  %s", found->kernel->id, found->kernel->name);
         put_text(page, "symbol", found->kernel->symbol == found->kernel->name ? NULL : found->kernel->symbol);
     } else {
+        const struct profile_graph *whole = found->graph->whole;
+        uint32_t nodes = whole->pieces > 1 ? whole->whole_nodes : whole->nodes;
         prose_write(page->out, page->style, PROSE_HEADING, "%s  CUDA graph of %s node%s", found->graph->id,
-                    units_count(found->graph->nodes).text, units_plural(found->graph->nodes));
-        put_text(page, "begins", found->graph->label);
+                    units_count(nodes).text, units_plural(nodes));
+        put_text(page, whole->pieces ? "runs" : "begins", whole->label);
     }
     put_time(page);
     if (op && page->all.heaviest)

@@ -2,6 +2,8 @@
 #include <inttypes.h>
 
 #include "report/analyze/groupings.h"
+#include "report/analyze/modules.h"
+#include "report/analyze/steps.h"
 #include "report/base/names.h"
 #include "report/base/text.h"
 #include "report/read/recorded.h"
@@ -36,6 +38,9 @@ static const struct {
      "kernel",
      {{"khook_kernel_seconds_total", "GPU time of the heaviest kernels.", TIME},
       {"khook_kernel_executions_total", "Executions of the heaviest kernels.", COUNT}}},
+    {&grouping_module,
+     "module",
+     {{"khook_module_seconds_total", "GPU time of the heaviest parts of the model.", TIME}}},
     {&grouping_graph,
      "graph",
      {{"khook_graph_seconds_total", "GPU time of the heaviest CUDA graphs.", TIME},
@@ -205,14 +210,55 @@ static void write_processes(struct writer *writer, const struct profile *profile
     free(values);
 }
 
+static void write_steps(struct writer *writer, const struct profile *profile)
+{
+    enum { STEPS, WALL, GPU_TIME, REQUESTS, PREFILL, DECODE, MEDIAN, SLOW, MEASURES };
+    static const struct metric metrics[] = {
+        {"khook_steps_total", "Steps of the main loop.", STEPS},
+        {"khook_step_seconds_total", "Time from the start of each step to its end.", WALL},
+        {"khook_step_gpu_seconds_total", "GPU time of the work launched in steps, over all ranks.", GPU_TIME},
+        {"khook_step_requests_total", "Requests, counted in each step that ran them.", REQUESTS},
+        {"khook_step_prefill_tokens_total", "Prompt tokens that the engine scheduled.", PREFILL},
+        {"khook_step_decode_tokens_total", "Tokens that the engine scheduled for decoding.", DECODE},
+        {"khook_step_p50_seconds", "The median length of a step.", MEDIAN},
+        {"khook_step_p99_seconds", "The 99th percentile of a step's length.", SLOW},
+    };
+    struct step_rows steps;
+    steps_build(&steps, profile, STEPS_BY_PHASE);
+    for (const struct metric *metric = metrics; steps.rows.count && metric < metrics + COUNT_OF(metrics); metric++) {
+        write_family(writer, metric->name, metric->help);
+        for (const struct step_row *row = steps.rows.items; row < steps.rows.items + steps.rows.count; row++) {
+            const struct step_totals *totals = &row->totals;
+            const uint64_t values[MEASURES] = {totals->wall.launched,
+                                               totals->wall.sum,
+                                               totals->gpu_ns,
+                                               totals->requests,
+                                               totals->prefill_tokens,
+                                               totals->decode_tokens,
+                                               totals_percentile(&totals->wall, 0.5),
+                                               totals_percentile(&totals->wall, 0.99)};
+            bool counts_tokens = metric->measure == PREFILL || metric->measure == DECODE;
+            if (counts_tokens ? !totals->tokens : !values[metric->measure])
+                continue;
+            add_label(writer, "phase", phase_name(totals->phase));
+            add_label(writer, "source", step_source_name(row->source));
+            write_sample(writer, metric->name, values[metric->measure],
+                         strstr(metric->name, "_seconds") ? NANOSECONDS : WHOLE);
+        }
+    }
+    steps_free(&steps);
+}
+
 bool export_prometheus(const struct profile *profile, FILE *out, struct error *error)
 {
     (void)error;
     struct writer writer = {.out = out};
     write_devices(&writer, profile);
     write_processes(&writer, profile);
+    write_steps(&writer, profile);
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        write_table(&writer, profile, i);
+        if (tables[i].by != &grouping_module || modules_are_known(profile))
+            write_table(&writer, profile, i);
     write_family(&writer, "khook_warnings", "Warnings that khook report would print.");
     write_sample(&writer, "khook_warnings", profile->warnings.count, WHOLE);
     buffer_free(&writer.labels);

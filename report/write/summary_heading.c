@@ -1,5 +1,7 @@
 /* The first lines of a summary: what ran, and how much of it was seen. */
 #include "report/analyze/coverage.h"
+#include "report/analyze/phases.h"
+#include "report/base/amounts.h"
 #include "report/base/units.h"
 #include "report/read/recorded.h"
 #include "report/write/prose.h"
@@ -79,6 +81,8 @@ static void write_job(const struct profile *profile, FILE *out, const struct sty
         buffer_format(&facts, " | %zu processes", workers);
     describe_devices(&facts, profile);
     buffer_format(&facts, " | %s", units_time(recorded_run_ns(profile)).text);
+    if (phases_are_steps(profile))
+        buffer_format(&facts, " of %ss", phases_step_name(profile));
     if (windows > 1)
         buffer_format(&facts, " in %zu windows", windows);
     describe_timers(&facts, profile);
@@ -89,6 +93,15 @@ static void write_job(const struct profile *profile, FILE *out, const struct sty
     prose_write(out, style, PROSE_HEADING, "khook: %s%s", buffer_text(&title), buffer_text(&facts));
     buffer_free(&facts);
     buffer_free(&title);
+}
+
+static void write_startup(const struct profile *profile, FILE *out, const struct style *style)
+{
+    uint64_t ns = 0;
+    for (size_t i = 0; i < profile->processes.count; i++)
+        ns = amounts_most(ns, profile->processes.items[i]->steps.startup_ns);
+    prose_write(out, style, PROSE_PLAIN, "start-up (%s%s%s of GPU time) is left out: --phase all",
+                ns ? units_time(ns).text : "", ns ? ", " : "", units_share(profile->startup_share).text);
 }
 
 static void write_coverage(const struct profile *profile, FILE *out, const struct style *style)
@@ -123,6 +136,8 @@ static void write_coverage(const struct profile *profile, FILE *out, const struc
         prose_write(out, style, PROSE_PLAIN,
                     "No CUDA work was seen: the program started CUDA, but launched nothing while recording was on. It "
                     "may have run on the CPU, failed first, or left the work to a process without LD_PRELOAD.");
+    if (profile->phases && !profile->selection && profile->startup_share > 0)
+        write_startup(profile, out, style);
     if (profile->selection)
         prose_write(out, style, PROSE_PLAIN, "only %s", profile->selection);
     buffer_free(&line);

@@ -4,6 +4,7 @@
 #include "report/base/units.h"
 #include "report/read/recorded.h"
 #include "report/read/started_by.h"
+#include "report/write/steps_table.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
 
@@ -125,6 +126,7 @@ void summary_write_json(const struct profile *profile, const struct findings *fi
         write_process(&json, profile->processes.items[i]);
     json_end(&json);
     write_devices(&json, profile);
+    steps_table_write_json(&json, profile);
     for (size_t i = 0; views[i]; i++)
         if (views[i]->json.key)
             write_list(&json, profile, views[i], top);

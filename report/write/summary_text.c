@@ -5,10 +5,13 @@
 #include "report/analyze/capture.h"
 #include "report/analyze/coverage.h"
 #include "report/analyze/families.h"
+#include "report/analyze/modules.h"
+#include "report/analyze/phases.h"
 #include "report/analyze/stragglers.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/write/prose.h"
+#include "report/write/steps_table.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
 
@@ -57,7 +60,8 @@ static void write_activity(const struct page *page)
     for (size_t i = 0; i < page->profile->processes.count; i++)
         events |= timer_includes_gaps(page->profile->processes.items[i]->timer);
     const char *bound = activity->work_missing ? "at least " : "";
-    if (!isnan(activity->busy))
+    /* The table of phases has it for steps. */
+    if (!isnan(activity->busy) && !page->profile->phases)
         buffer_format(&line, "GPU busy %s%s of the run%s", events ? "at most " : bound,
                       units_share(activity->busy).text, events ? " (event times include launch gaps)" : "");
     if (activity->only_communicating > 0)
@@ -89,8 +93,52 @@ static void write_table(const struct page *page, struct table *table)
     table_free(table);
 }
 
+static void write_phases(const struct page *page)
+{
+    struct step_rows phases;
+    struct table table = {0};
+    struct buffer source = {0};
+    steps_build(&phases, page->profile, STEPS_BY_PHASE);
+    steps_table_fill(&table, &phases, STEPS_BY_PHASE, 0);
+    write_table(page, &table);
+    steps_describe_source(&source, page->profile);
+    if (source.length)
+        prose_write(page->out, &page->style, PROSE_PLAIN, "%s", source.data);
+    buffer_free(&source);
+    steps_free(&phases);
+}
+
+static void add_by_phase(uint64_t ns[PHASE_COUNT], const struct group *row)
+{
+    for (size_t i = 0; i < row->sites.count; i++)
+        ns[row->sites.items[i]->phase] += row->sites.items[i]->totals.sum;
+}
+
+/* Leaves the GPU time of the phases that get a column: those of steps, where there are several. */
+static void add_phase_columns(struct table *table, const struct groups *buckets, uint64_t phase_ns[PHASE_COUNT])
+{
+    static const char *const titles[PHASE_COUNT] = {
+#define X(constant, name) "in " name,
+        PHASES(X)
+#undef X
+    };
+    for (size_t i = 0; i < buckets->rows.count; i++)
+        add_by_phase(phase_ns, buckets->rows.items[i]);
+    phase_ns[PHASE_STARTUP] = 0;
+    size_t phases = 0;
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+        phases += phase_ns[phase] > 0;
+    for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
+        if (phases < 2)
+            phase_ns[phase] = 0;
+        if (phase_ns[phase])
+            table_column(table, titles[phase], NULL, COLUMN_SHARE);
+    }
+}
+
 static void write_buckets(const struct page *page)
 {
+    uint64_t phase_ns[PHASE_COUNT] = {0};
     size_t devices = page->activity.devices ? page->activity.devices : 1;
     struct groups buckets;
     struct table table = {0};
@@ -99,6 +147,7 @@ static void write_buckets(const struct page *page)
     table_column(&table, "count", NULL, COLUMN_COUNT)->optional = 1;
     table_column(&table, devices > 1 ? "time/GPU" : "time", NULL, COLUMN_TIME);
     table_column(&table, "share", NULL, COLUMN_SHARE);
+    add_phase_columns(&table, &buckets, phase_ns);
     table_column(&table, "", NULL, COLUMN_BAR)->optional = 2;
     for (size_t i = 0; i < buckets.rows.count; i++) {
         const struct group *row = buckets.rows.items[i];
@@ -106,6 +155,11 @@ static void write_buckets(const struct page *page)
         table_amount(&table, totals_count(&row->totals), true);
         table_amount(&table, row->totals.sum / devices, row->totals.timed);
         table_real(&table, view_share(&row->totals, buckets.gpu_ns));
+        uint64_t own_ns[PHASE_COUNT] = {0};
+        add_by_phase(own_ns, row);
+        for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+            if (phase_ns[phase])
+                table_real(&table, units_ratio((double)own_ns[phase], (double)phase_ns[phase]));
         table_real(&table, view_share(&row->totals, buckets.gpu_ns));
     }
     write_table(page, &table);
@@ -117,6 +171,9 @@ static void add_family(const struct page *page, struct table *table, const struc
     struct buffer text = {0};
     table_text(table, row->id ? row->id : "");
     view_add_family(table, row, page->style.width < SUMMARY_WIDTH ? 0 : ALIGNED_NAME);
+    modules_describe_briefly(&text, row->sites.items, row->sites.count);
+    table_text(table, buffer_text(&text));
+    buffer_cut(&text, 0);
     table_real(table, view_share(&row->totals, gpu_ns));
     family_describe_sizes(&text, row);
     table_text(table, buffer_text(&text));
@@ -143,9 +200,10 @@ static void write_families(struct page *page)
     struct table_column *name = table_column(&table, "family", NULL, COLUMN_NAME);
     name->keeps_start = true;
     name->roomy = VIEW_FAMILY_ROOM;
+    table_column(&table, modules_are_known(page->profile) ? "module" : NULL, NULL, COLUMN_TEXT)->optional = 2;
     table_column(&table, "share", NULL, COLUMN_SHARE);
-    table_column(&table, any_moves ? "T" : NULL, NULL, COLUMN_COUNT)->optional = 2;
-    table_column(&table, any_moves ? NULL : "p50", NULL, COLUMN_TIME)->optional = 2;
+    table_column(&table, any_moves ? "T" : NULL, NULL, COLUMN_COUNT)->optional = 3;
+    table_column(&table, any_moves ? NULL : "p50", NULL, COLUMN_TIME)->optional = 3;
     table_column(&table, "efficiency", NULL, COLUMN_TEXT)->optional = 1;
     for (size_t i = 0; i < top; i++) {
         const struct group *row = families.rows.items[i];
@@ -242,6 +300,7 @@ void summary_write_text(const struct profile *profile, const struct findings *fi
     summary_write_heading(profile, out, &page.style);
     write_warnings(&page);
     write_activity(&page);
+    write_phases(&page);
     write_buckets(&page);
     write_families(&page);
     write_findings(&page);

@@ -150,6 +150,8 @@ void trace_args_of_work(struct json *json, const struct profile_site *site)
     struct buffer text = {0};
     if (profile_public_operator(site))
         json_string(json, "operator", site->op->name);
+    if (site->module)
+        json_string(json, "module", site->module->name);
     if (site->op)
         describe_arguments(&text, site->op);
     flush_text(json, "arguments", &text);

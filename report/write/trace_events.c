@@ -1,10 +1,12 @@
 #include "report/write/trace_events.h"
 
+#include "report/base/amounts.h"
 #include "report/read/describe.h"
 #include "report/write/export_support.h"
 #include "report/write/trace_args.h"
 #include "report/write/trace_writer.h"
 
+#define STEPS_TID 99999999 /* above the ids of Linux's threads */
 #define SHARED_HOST_PID 90000000
 #define SHARED_PIDS_PER_PROCESS 1000
 
@@ -85,6 +87,27 @@ static void write_process_names(struct trace_writer *writer)
     }
 }
 
+static void write_steps(struct trace_writer *writer)
+{
+    const struct profile_steps *steps = &writer->process->steps;
+    if (!steps->timeline.count)
+        return;
+    const char *title = steps->source == STEP_SOURCE_INFERRED ? "steps (inferred)" : "steps";
+    trace_write_name(writer, "thread_name", writer->host_pid, STEPS_TID, memory_string(title));
+    for (const struct profile_step *step = steps->timeline.items; step < steps->timeline.items + steps->timeline.count;
+         step++) {
+        uint64_t start = amounts_most(step->start, writer->file->base);
+        if (step->end < start)
+            continue;
+        trace_begin_slice(writer, "step", phase_name(step->phase), writer->host_pid, STEPS_TID, start, step->end);
+        json_uint(writer->json, "number", step->number);
+        json_uint_or_null(writer->json, "tokens", step->tokens, step->tokens);
+        json_uint_or_null(writer->json, "requests", step->requests, step->requests);
+        json_uint(writer->json, "gpu_ns", step->gpu_ns);
+        trace_end_slice(writer);
+    }
+}
+
 void trace_events_write(struct trace_file *file, const struct profile_process *process)
 {
     /* A device's pid is its number, and in a container the program's own pid may be as small. */
@@ -96,6 +119,7 @@ void trace_events_write(struct trace_file *file, const struct profile_process *p
                                   .correlations = memory_zeroed(process->timeline.count, sizeof(uint64_t)),
                                   .operator_ids = memory_zeroed(process->timeline.count, sizeof(uint64_t))};
     write_process_names(&writer);
+    write_steps(&writer);
     trace_host_write(&writer);
     for (size_t i = 0; i < process->timeline.count; i++)
         if (profile_on_gpu(process->timeline.items[i].site))

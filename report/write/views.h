@@ -8,7 +8,9 @@
 /* clang-format off */
 #define VIEWS(BOTH, REPORT) \
     BOTH(bucket) \
+    REPORT(step) \
     BOTH(family) \
+    BOTH(module) \
     BOTH(name) \
     BOTH(op) \
     BOTH(kernel) \

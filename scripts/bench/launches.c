@@ -7,6 +7,7 @@
 #include <cupti.h>
 #include <dirent.h>
 #include <dlfcn.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -85,6 +86,13 @@ static void launch(struct lane *lane)
 static void replay(struct lane *lane)
 {
     CHECK(cuGraphLaunch(lane->exec, lane->stream));
+}
+
+static void label_step(struct lane *lane)
+{
+    (void)lane;
+    nvtxRangePushA("execute_context_0(0)_generation_48(48)");
+    nvtxRangePop();
 }
 
 static void read_clock(struct lane *lane)
@@ -219,6 +227,16 @@ static double flood(long count, long sites)
     return read_number("/proc/self/status", "VmHWM:");
 }
 
+/* Answers as flood() does. */
+static double many_steps(long count)
+{
+    for (long i = 0; i < count; i++) {
+        label_step(lanes);
+        launch_shape(lanes, 1, 1);
+    }
+    return read_number("/proc/self/status", "VmHWM:");
+}
+
 static void CUPTIAPI on_call(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     (void)user, (void)domain, (void)id, (void)data;
@@ -269,6 +287,10 @@ static double obey(const char *command, long first, long second)
         return in_threads(1, read_clock, 0);
     if (!strcmp(command, "graph"))
         return graph_cost(first);
+    if (!strcmp(command, "step"))
+        return in_threads(1, label_step, 0);
+    if (!strcmp(command, "steps"))
+        return many_steps(first);
     if (!strcmp(command, "records"))
         return record_cost();
     if (!strcmp(command, "flood"))

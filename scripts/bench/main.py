@@ -4,11 +4,12 @@ import os
 import sys
 import tempfile
 
-from scripts.bench import engines, ranks, reading, recording
+from scripts.bench import engines, ranks, reading, recording, steps
 from scripts.bench.tools import Row
 
 PARTS = (
     recording.launches,
+    steps.steps,
     recording.pytorch,
     engines.vllm,
     recording.start_up,
@@ -23,7 +24,10 @@ def show(row: Row) -> None:
     ratio = row.ours / row.theirs
     target = "" if row.target is None else f"{row.target:g}" + ("" if ratio <= row.target else ", **missed**")
     figures = " | ".join(f"{value:.{0 if value >= 100 else 2 if value < 10 else 1}f} {row.unit}" for value in row[2:4])
-    print(f"| {row.what} | {row.beside} | {figures} | {ratio:.{3 if ratio < 0.1 else 2}f} | {target} |", flush=True)
+    print(
+        f"| {row.what} | {row.beside} | {figures} | {ratio:{'.2g' if abs(ratio) < 0.1 else '.2f'}} | {target} |",
+        flush=True,
+    )
 
 
 def main() -> None:

@@ -36,6 +36,9 @@ static const char *escape_of(char c)
         return "\\e";
     if (c == '-')
         return "\\-";
+    /* A long list of choices may break there. */
+    if (c == '|')
+        return "|\\:";
     return c == '\'' ? "\\(aq" : NULL;
 }
 

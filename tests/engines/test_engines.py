@@ -62,6 +62,31 @@ def test_the_shapes_add_up_to_the_tokens_of_the_replies(outcome):
     assert tokens <= rows / model["num_hidden_layers"] / outcome.job.ranks <= most
 
 
+def test_the_steps_count_the_tokens_of_the_replies(outcome):
+    """A reply's first token comes from its prefill. SGLang may schedule one step more for a request."""
+    steps = outcome.since_warm("report", "--format", "json")["steps"]
+    assert {(row["source"], row["ranks"]) for row in steps} == {(outcome.job.engine, outcome.job.ranks)}
+    assert sum(row["prefill_tokens"] for row in steps) == sum(reply.prompt for reply in outcome.replies)
+    decoded = sum(reply.output - 1 for reply in outcome.replies)
+    spare = len(outcome.replies) if outcome.job.engine == "sglang" else 0
+    assert decoded <= sum(row["decode_tokens"] for row in steps) <= decoded + spare
+
+
+def test_the_steps_hold_all_the_work_of_the_traffic(outcome):
+    traffic = outcome.since_warm("report", "--format", "json")
+    assert sum(row["gpu_ns"] for row in traffic["steps"]) == sum(row["total_ns"] for row in traffic["buckets"])
+
+
+def test_the_projections_are_placed_in_their_modules(outcome):
+    names = {row["name"] for row in outcome.since_warm("report", "--format", "json")["modules"]}
+    assert {f"model.layers.*.self_attn.{name}" for name in ("qkv_proj", "o_proj")} <= names
+
+
+def test_graphs_are_named_after_their_steps(outcome):
+    for graph in outcome.since_warm("report", "--format", "json")["graphs"]:
+        assert re.fullmatch(r"(prefill|decode|mixed|/)+, [\d,-]+ tokens?(, \d+ pieces)?", graph["label"])
+
+
 def test_graphs_are_counted_node_by_node(outcome):
     ledger = outcome.run.ledger
     kernels = [kernel for operator in outcome.run.shapes["operators"] for kernel in operator["kernels"]]

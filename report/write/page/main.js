@@ -49,6 +49,7 @@ function drawSizedCharts() {
   drawBusy();
   drawRoofline();
   drawCurve();
+  drawSteps();
 }
 
 // Folders would crowd the heading. The table of processes has each command line whole.

@@ -16,9 +16,22 @@ static void add_label(const struct field_row *row)
 static const struct field field_label = {
     .add = add_label, .type = COLUMN_NAME, .in_total = true, .keeps_start = true, .roomy = LABEL_ROOM};
 
+/* Of all its pieces together. */
+static uint32_t nodes_of(const struct group *row)
+{
+    const struct profile_graph *whole = row->heaviest->graph->whole;
+    return whole->pieces > 1 ? whole->whole_nodes : whole->nodes;
+}
+
+static uint32_t pieces_of(const struct group *row)
+{
+    uint32_t pieces = row->heaviest->graph->whole->pieces;
+    return pieces ? pieces : 1;
+}
+
 static void add_nodes(const struct field_row *row)
 {
-    uint32_t nodes = row->group->heaviest->graph->nodes;
+    uint32_t nodes = nodes_of(row->group);
     table_amount(row->table, nodes, nodes);
 }
 
@@ -26,7 +39,7 @@ static const struct field field_nodes = {.add = add_nodes, .type = COLUMN_COUNT}
 
 static void add_per_launch(const struct field_row *row)
 {
-    double ns = units_ratio((double)row->group->totals.sum, (double)row->group->calls);
+    double ns = units_ratio((double)row->group->totals.sum, (double)row->group->calls) * pieces_of(row->group);
     bool known = row->group->totals.timed && ns >= 0 && ns < 0x1p63;
     table_amount(row->table, known ? (uint64_t)(ns + 0.5) : 0, known);
 }
@@ -50,6 +63,12 @@ static void annotate(struct view *view, const struct profile *profile, const str
     (void)profile;
     if (groups->rows.count)
         view_note(view, "'khook report --by op --graph ID' lists a graph's operators");
+    bool has_pieces = false;
+    for (size_t i = 0; i < groups->rows.count; i++)
+        has_pieces |= pieces_of(groups->rows.items[i]) > 1;
+    if (has_pieces)
+        view_note(view,
+                  "Pieces are graphs that one step launches in turn; nodes and time per launch are of all of them");
 }
 
 static void write_json(struct json *json, const struct group *row)
@@ -57,13 +76,14 @@ static void write_json(struct json *json, const struct group *row)
     json_string(json, "id", row->id);
     json_string(json, "label", row->heaviest->graph->label);
     json_uint(json, "launches", row->calls);
-    json_uint_or_null(json, "nodes", row->heaviest->graph->nodes, row->heaviest->graph->nodes);
+    json_uint(json, "pieces", pieces_of(row));
+    json_uint_or_null(json, "nodes", nodes_of(row), nodes_of(row));
     json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
 }
 
 static void write_page(struct html_writer *writer, const struct group *row)
 {
-    json_uint_or_null(writer->json, "nodes", row->heaviest->graph->nodes, row->heaviest->graph->nodes);
+    json_uint_or_null(writer->json, "nodes", nodes_of(row), nodes_of(row));
     html_rows_callers(writer, row);
     html_rows_stacks(writer, row);
 }

@@ -75,7 +75,7 @@ def test_a_trace_that_lacks_nodes_of_its_graphs_gets_no_finding_about_gaps(khook
 def test_the_steps_of_a_training_trace_hold_their_backward_passes(khook):
     summary = strict_json(khook("report", "--format", "json", TRACES / "v100_resnet_ddp_ns.json.gz").stdout)
     outermost = [row for row in summary["ranges"] if len(row["path"]) == 1]
-    assert [row["executions"] for row in outermost] == [summary["coverage"]["executions"] // 5] * 5
+    assert [(row["count"], row["executions"]) for row in outermost] == [(5, summary["coverage"]["executions"])]
 
 
 def test_eight_ranks_merge(khook):

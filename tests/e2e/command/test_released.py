@@ -73,6 +73,17 @@ def line_differences(old, new):
     yield from (f"{line!r} is gone" for line in set(figures) - set(new.splitlines()))
 
 
+def without_new_tracks(answer):
+    """A trace is one list, so a track that was added moves the events of the others."""
+    if "traceEvents" not in answer:
+        return answer
+    tracks = {(event["pid"], event["tid"]) for event in answer["traceEvents"] if event.get("cat") == "step"}
+    return {
+        **answer,
+        "traceEvents": [event for event in answer["traceEvents"] if (event["pid"], event["tid"]) not in tracks],
+    }
+
+
 def uncorrected(arguments, found):
     lines = (f"{' '.join(arguments)}: {difference}" for difference in found)
     return [line for line in lines if not any(re.search(pattern, line) for pattern in CORRECTED)]
@@ -95,7 +106,7 @@ def test_the_answer_is_still_there(khook, stored, tmp_path, release, question):
     new = released.database_as_json(output) if form == "sqlite" else output.read_text()
     assert new
     if form in ("json", "sqlite"):
-        assert uncorrected(arguments, differences(json.loads(old), json.loads(new))) == []
+        assert uncorrected(arguments, differences(json.loads(old), without_new_tracks(json.loads(new)))) == []
     elif form == "csv":
         assert uncorrected(arguments, table_differences(old, new)) == []
     elif form == "lines":

@@ -23,8 +23,8 @@ def test_ever_changing_shapes_pointers_and_range_names(sim, timer):
     assert_counts_agree(run.summary, run.ledger)
     if timer == "cupti":
         assert_times_agree(run.summary, run.ledger)
-    assert run.summary["coverage"]["folded"] > 0
-    assert "folded" in warnings(run.summary)
+    assert run.summary["coverage"]["folded"] == 0
+    assert "its bound on shapes" in warnings(run.summary)
 
 
 def test_memory_stays_bounded_while_the_disk_is_full(sim):

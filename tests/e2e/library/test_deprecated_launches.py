@@ -1,5 +1,7 @@
 """cuLaunchGrid and its kin, and cuLaunchCooperativeKernelMultiDevice, are launches like any other."""
 
+import re
+
 import pytest
 
 from tests.support.agreement import assert_agrees
@@ -13,7 +15,9 @@ def by_count(run):
 def test_counts_and_times_equal_the_ledger(sim, scenario, timer):
     run = sim.run("deprecated_launches", scenario, env={"KHOOK_TIMER": timer})
     assert_agrees(run, timer)
-    assert (run.summary["coverage"]["unhooked"], run.summary["warnings"]) == (0, [])
+    assert run.summary["coverage"]["unhooked"] == 0
+    reached = ["staged_functions"] if scenario == "forgotten" else []
+    assert [re.search(r"its bound on (\w+)", warning)[1] for warning in run.summary["warnings"]] == reached
 
 
 def test_staged_geometry_and_arguments_are_those_at_the_launch(sim, timer):

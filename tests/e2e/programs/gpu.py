@@ -1,5 +1,6 @@
 """The CUDA driver through ctypes. As a program, it runs the statements in its arguments, or else those on stdin."""
 
+import contextlib
 import ctypes
 import functools
 import importlib
@@ -81,6 +82,18 @@ def replay(graph, count=1):
 
 def fill(size):
     call("cuMemsetD8_v2", create("cuMemAlloc_v2", c_size_t(max(size, 1))), 0, c_size_t(size))
+
+
+@functools.cache
+def ranges():
+    return ctypes.CDLL(f"{os.environ['BUILD']}/programs/libranges.so")
+
+
+@contextlib.contextmanager
+def label(name):
+    ranges().push(name.encode())
+    yield
+    ranges().pop()
 
 
 def meet(folder, count):
