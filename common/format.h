@@ -150,8 +150,8 @@ enum format_operator_flag {
     OPERATOR_RAW = 8,       /* its signature is of SOURCE_KERNEL */
 };
 
-/* One distinct call. Under SOURCE_KERNEL there is a value per parameter: a VALUE_RAW, a VALUE_POINTER, or for a
- * parameter of more than 8 bytes a list of them, 8 bytes each. */
+/* One distinct call. Under SOURCE_KERNEL there is a value per parameter: a VALUE_RAW, a VALUE_POINTER, a VALUE_TENSOR
+ * for a tensor map, or for a struct a list of them. There a VALUE_RAW has 4 bytes, or in older recordings 8. */
 struct format_operator {
     enum signature_number signature;
     enum operator_number parent; /* the operator around this one */

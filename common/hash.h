@@ -31,4 +31,17 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *data, size_t size)
     return hash;
 }
 
+/* Quicker for long data, since each word is mixed on its own and the multiplications overlap. It takes whole words. */
+static inline uint64_t hash_words_apart(uint64_t salt, const void *data, size_t size)
+{
+    uint64_t sum = 0;
+    for (size_t at = 0; at + 8 <= size; at += 8) {
+        uint64_t word;
+        memcpy(&word, (const unsigned char *)data + at, 8);
+        salt += 0x9e3779b97f4a7c15ULL;
+        sum += hash_word(0, word ^ salt);
+    }
+    return sum;
+}
+
 #endif

@@ -9,13 +9,21 @@
  * a name. It is NULL where nothing is wrapped. Kernels have CUPTI's, whose wrappers make way for another profiler.
  *
  * A launch is credited to the innermost open operator of a framework, and other sources' calls are listed below it. */
-#define SOURCES(X)                       \
-    X(KERNEL, "kernel", "cupti", false)  \
-    X(TORCH, "torch", NULL, true)        \
-    X(TRITON, "triton", NULL, true)      \
-    X(CUBLAS, "cublas", "cublas", false) \
-    X(CUDNN, "cudnn", "cudnn", false)    \
-    X(NCCL, "nccl", "nccl", false)
+#define SOURCES(X)                                    \
+    X(KERNEL, "kernel", "cupti", false)               \
+    X(TORCH, "torch", NULL, true)                     \
+    X(TRITON, "triton", NULL, true)                   \
+    X(CUBLAS, "cublas", "cublas", false)              \
+    X(CUDNN, "cudnn", "cudnn", false)                 \
+    X(NCCL, "nccl", "nccl", false)                    \
+    X(TVM_FFI, "tvm_ffi", "TVMFFIFunctionCall", true) \
+    X(XLA, "xla", NULL, true)                         \
+    X(GGML, "ggml", "ggml_backend_cuda_init", true)   \
+    X(CUTLASS, "cutlass", NULL, false)                \
+    X(CUFFT, "cufft", "cufft", false)
+
+/* The NVTX domain of XLA's ranges. */
+#define SOURCE_XLA_DOMAIN "TSL"
 
 enum format_source {
 #define X(constant, name, prefix, is_framework) SOURCE_##constant,

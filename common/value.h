@@ -23,11 +23,14 @@ enum value_kind {
 enum value_flag {
     VALUE_CUT = 1,        /* a list or string that had more in it */
     VALUE_NO_STRIDES = 2, /* a tensor whose stride words mean nothing */
+    VALUE_LOW_HALF = 4,   /* a VALUE_RAW that is the first half of 8 bytes in a struct, and so may be padding */
+    VALUE_HIGH_HALF = 8,  /* likewise, the second */
 };
 
 enum value_place { VALUE_ON_GPU = 0, VALUE_ON_CPU = 1, VALUE_ON_META = 2, VALUE_ELSEWHERE = 3 };
 
-/* Constant, name, bits per element. Numbers are stored, so rows are only ever added at the end. */
+/* Constant, name, bits per element. Numbers are stored, so rows are only ever added at the end. Those from Q4_0 on are
+ * ggml's, which keep elements in blocks: their bits include a share of the block's scales. */
 #define VALUE_DTYPES(X)                      \
     X(UNKNOWN, "unknown", 0)                 \
     X(BOOL, "bool", 8)                       \
@@ -61,7 +64,34 @@ enum value_place { VALUE_ON_GPU = 0, VALUE_ON_CPU = 1, VALUE_ON_META = 2, VALUE_
     X(FLOAT8_E5M3, "float8_e5m3fnu", 8)      \
     X(INT4, "int4", 4)                       \
     X(UINT4, "uint4", 4)                     \
-    X(BCOMPLEX32, "bcomplex32", 32)
+    X(BCOMPLEX32, "bcomplex32", 32)          \
+    X(Q4_0, "q4_0", 4.5)                     \
+    X(Q4_1, "q4_1", 5)                       \
+    X(Q5_0, "q5_0", 5.5)                     \
+    X(Q5_1, "q5_1", 6)                       \
+    X(Q8_0, "q8_0", 8.5)                     \
+    X(Q8_1, "q8_1", 9)                       \
+    X(Q2_K, "q2_K", 2.625)                   \
+    X(Q3_K, "q3_K", 3.4375)                  \
+    X(Q4_K, "q4_K", 4.5)                     \
+    X(Q5_K, "q5_K", 5.5)                     \
+    X(Q6_K, "q6_K", 6.5625)                  \
+    X(Q8_K, "q8_K", 9.125)                   \
+    X(IQ2_XXS, "iq2_xxs", 2.0625)            \
+    X(IQ2_XS, "iq2_xs", 2.3125)              \
+    X(IQ3_XXS, "iq3_xxs", 3.0625)            \
+    X(IQ1_S, "iq1_s", 1.5625)                \
+    X(IQ4_NL, "iq4_nl", 4.5)                 \
+    X(IQ3_S, "iq3_s", 3.4375)                \
+    X(IQ2_S, "iq2_s", 2.5625)                \
+    X(IQ4_XS, "iq4_xs", 4.25)                \
+    X(IQ1_M, "iq1_m", 1.75)                  \
+    X(TQ1_0, "tq1_0", 1.6875)                \
+    X(TQ2_0, "tq2_0", 2.0625)                \
+    X(MXFP4, "mxfp4", 4.25)                  \
+    X(NVFP4, "nvfp4", 4.5)                   \
+    X(Q1_0, "q1_0", 1.125)                   \
+    X(Q2_0, "q2_0", 2.25)
 
 enum value_dtype {
 #define X(constant, name, bits) DTYPE_##constant,

@@ -60,7 +60,7 @@ HOOK_TWINS(cuGraphLaunch, _ptsz, 10000, (CUgraphExec exec, CUstream stream), (ex
 
 HOOK(cuGraphDestroy, 10000, (CUgraph graph), (graph))
 {
-    HOOK_BEFORE(graph_nodes_forget_graph(graph), graph_exec_forget_source(graph));
+    HOOK_BEFORE(graph_nodes_forget_graph(graph));
     HOOK_TIMED(HOST_LIGHT, 0, (graph))
 }
 
@@ -76,10 +76,15 @@ HOOK(cuGraphExecDestroy, 10000, (CUgraphExec exec), (exec))
     HOOK_TIMED(HOST_LIGHT, 0, (exec))
 }
 
+static void set_node(CUgraphExec exec, CUgraphNode node, struct node_site known)
+{
+    graph_nodes_put_in_scope(&known);
+    graph_exec_set_node(exec, node, &known);
+}
+
 static void set_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel)
 {
-    struct node_site known = graph_nodes_of_kernel(kernel);
-    graph_exec_set_node(exec, node, &known);
+    set_node(exec, node, graph_nodes_of_kernel(kernel));
 }
 
 /* Each later form of a kernel node's parameters begins like the first. */
@@ -89,14 +94,12 @@ static void set_kernel(CUgraphExec exec, CUgraphNode node, const CUDA_KERNEL_NOD
 
 static void set_copy(CUgraphExec exec, CUgraphNode node, const CUDA_MEMCPY3D *copy)
 {
-    struct node_site known = graph_nodes_of_copy(copy);
-    graph_exec_set_node(exec, node, &known);
+    set_node(exec, node, graph_nodes_of_copy(copy));
 }
 
 static void set_memset(CUgraphExec exec, CUgraphNode node, uint64_t bytes)
 {
-    struct node_site known = graph_nodes_of_memset(bytes);
-    graph_exec_set_node(exec, node, &known);
+    set_node(exec, node, graph_nodes_of_memset(bytes));
 }
 
 static void set_any(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams *any)
@@ -111,30 +114,40 @@ static void set_any(CUgraphExec exec, CUgraphNode node, const CUgraphNodeParams 
         graph_exec_set_child(exec, node, any->graph.graph);
 }
 
-#define ADDS(symbol, since, child, last_parameters, ...)                                                   \
+static void added_any(CUgraph graph, CUgraphNode node, const CUgraphNodeParams *any)
+{
+    graph_nodes_added(graph, node, any->type == CU_GRAPH_NODE_TYPE_GRAPH ? any->graph.graph : NULL);
+    if (any->type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        graph_nodes_added_conditional(graph, node, any->conditional.phGraph_out, any->conditional.size);
+}
+
+#define ADDS(symbol, since, note, last_parameters, ...)                                                    \
     HOOK_CALL(symbol, since, HOST_LIGHT, 0, (CUgraphNode * node, CUgraph graph HOOK_MORE last_parameters), \
-              (node, graph, __VA_ARGS__), graph_nodes_added(graph, *node, child))
-#define CHANGES(symbol, since, type) \
-    HOOK_CALL(symbol, since, HOST_LIGHT, 0, (CUgraphNode node, type * values), (node, values), graph_nodes_forget(node))
+              (node, graph, __VA_ARGS__), note)
+#define CHANGES(symbol, since, type)                                                           \
+    HOOK_CALL(symbol, since, HOST_LIGHT, 0, (CUgraphNode node, type * values), (node, values), \
+              graph_nodes_changed(node))
 #define INSTANTIATES(kind, symbol, since, last_parameters, ...)                                      \
     kind(symbol, since, HOST_SLOW, 0, (CUgraphExec * exec, CUgraph graph HOOK_MORE last_parameters), \
          (exec, graph, __VA_ARGS__), graph_exec_created(*exec, graph))
 #define SETS(symbol, since, last_parameters, last_arguments, ...)                                           \
     HOOK_CALL(symbol, since, HOST_LIGHT, 0, (CUgraphExec exec, CUgraphNode node HOOK_MORE last_parameters), \
               (exec, node HOOK_MORE last_arguments), __VA_ARGS__)
-#define CHILD_OF(any) ((any)->type == CU_GRAPH_NODE_TYPE_GRAPH ? (any)->graph.graph : NULL)
+#define PLAIN graph_nodes_added(graph, *node, NULL)
+#define CHILD graph_nodes_added(graph, *node, child)
+#define ANY added_any(graph, *node, any)
 
 // clang-format off
-ADDS(cuGraphAddKernelNode, 10000, NULL, (AFTER, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel), after, count, kernel)
-ADDS(cuGraphAddKernelNode_v2, 12000, NULL, (AFTER, const CUDA_KERNEL_NODE_PARAMS *kernel), after, count, kernel)
-ADDS(cuGraphAddMemcpyNode, 10000, NULL, (AFTER, const CUDA_MEMCPY3D *copy, CUcontext context), after, count, copy, context)
-ADDS(cuGraphAddMemsetNode, 10000, NULL, (AFTER, const CUDA_MEMSET_NODE_PARAMS *set, CUcontext context), after, count, set,
+ADDS(cuGraphAddKernelNode, 10000, PLAIN, (AFTER, const CUDA_KERNEL_NODE_PARAMS_v1 *kernel), after, count, kernel)
+ADDS(cuGraphAddKernelNode_v2, 12000, PLAIN, (AFTER, const CUDA_KERNEL_NODE_PARAMS *kernel), after, count, kernel)
+ADDS(cuGraphAddMemcpyNode, 10000, PLAIN, (AFTER, const CUDA_MEMCPY3D *copy, CUcontext context), after, count, copy, context)
+ADDS(cuGraphAddMemsetNode, 10000, PLAIN, (AFTER, const CUDA_MEMSET_NODE_PARAMS *set, CUcontext context), after, count, set,
      context)
-ADDS(cuGraphAddChildGraphNode, 10000, child, (AFTER, CUgraph child), after, count, child)
-ADDS(cuGraphAddNode, 12020, CHILD_OF(any), (AFTER, CUgraphNodeParams *any), after, count, any)
-ADDS(cuGraphAddNode_v2, 12030, CHILD_OF(any),
+ADDS(cuGraphAddChildGraphNode, 10000, CHILD, (AFTER, CUgraph child), after, count, child)
+ADDS(cuGraphAddNode, 12020, ANY, (AFTER, CUgraphNodeParams *any), after, count, any)
+ADDS(cuGraphAddNode_v2, 12030, ANY,
      (const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *any), after, edges, count, any)
-ADDS(cuGraphAddNode_v3, 13040, CHILD_OF(any),
+ADDS(cuGraphAddNode_v3, 13040, ANY,
      (const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *any), after, edges, count, any)
 HOOK_CALL(cuGraphClone, 10000, HOST_LIGHT, 0, (CUgraph *clone, CUgraph original), (clone, original),
           graph_nodes_cloned(*clone, original))

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 
-pytest.register_assert_rewrite("tests.support.harness", "tests.support.agreement", "tests.support.consistency")
+pytest.register_assert_rewrite(
+    "tests.support.harness", "tests.support.agreement", "tests.support.consistency", "tests.support.frameworks"
+)
 
 from tests.support import harness  # noqa: E402
 

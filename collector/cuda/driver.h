@@ -45,6 +45,8 @@
     X(cuEventQuery)                      \
     X(cuEventElapsedTime)                \
     X(cuGraphGetNodes)                   \
+    X(cuGraphNodeGetDependencies)        \
+    X(cuGraphNodeGetDependencies_v2)     \
     X(cuGraphNodeGetType)                \
     X(cuGraphKernelNodeGetParams_v2)     \
     X(cuGraphMemcpyNodeGetParams)        \

@@ -1,6 +1,7 @@
 #include "collector/launch/arguments.h"
 
 #include "collector/base/votes.h"
+#include "collector/launch/tensor_maps.h"
 #include "collector/launch/values.h"
 #include "collector/site/operator.h"
 #include "collector/tally/queue.h"
@@ -81,17 +82,62 @@ static bool write_pointer(struct values *values, uint64_t word, bool whole_param
     return true;
 }
 
-static void write_word(struct values *values, const char *bytes, size_t size, bool whole_parameter)
+static uint64_t word_at(const char *bytes, size_t size)
 {
     uint64_t word = 0;
     memcpy(&word, bytes, size);
-    if (size != 8 || !write_pointer(values, word, whole_parameter))
-        values_word(values, (union value_head){.kind = VALUE_RAW, .count = (uint32_t)size}, word);
+    return word;
 }
 
-static size_t kept_size(const struct part *part)
+static void write_raw(struct values *values, const char *bytes, size_t size, uint8_t flags)
 {
-    return part->size < MAX_STRUCT_BYTES ? part->size : MAX_STRUCT_BYTES;
+    values_word(values, (union value_head){.kind = VALUE_RAW, .flags = flags, .count = (uint32_t)size},
+                word_at(bytes, size));
+}
+
+/* Up to 8 bytes of a struct. */
+static void write_fields(struct values *values, const char *bytes, size_t size)
+{
+    if (size == 8 && write_pointer(values, word_at(bytes, size), false))
+        return;
+    write_raw(values, bytes, size < 4 ? size : 4, VALUE_LOW_HALF);
+    if (size > 4)
+        write_raw(values, bytes + 4, size - 4, VALUE_HIGH_HALF);
+}
+
+static bool may_hold_map(size_t size)
+{
+    return size >= TENSOR_MAP_SIZE && atomic_load_explicit(&tensor_maps_exist, memory_order_relaxed);
+}
+
+/* Past the bytes that are kept, only tensor maps are. */
+static void write_struct(struct values *values, const struct part *part)
+{
+    uint64_t *list = values_list(values);
+    bool skipped = false;
+    for (size_t at = 0; at < part->size && !values->cut;) {
+        size_t left = part->size - at;
+        if (at % TENSOR_MAP_ALIGNMENT == 0 && may_hold_map(left) && tensor_maps_write(values, part->bytes + at)) {
+            at += TENSOR_MAP_SIZE;
+        } else if (at < MAX_STRUCT_BYTES) {
+            write_fields(values, part->bytes + at, left < 8 ? left : 8);
+            at += 8;
+        } else {
+            skipped = true;
+            at += TENSOR_MAP_ALIGNMENT;
+        }
+    }
+    values_list_end(values, list, skipped);
+}
+
+static void write_part(struct values *values, const struct part *part)
+{
+    if (part->size == TENSOR_MAP_SIZE && may_hold_map(part->size) && tensor_maps_write(values, part->bytes))
+        return;
+    if (part->size > 8)
+        write_struct(values, part);
+    else if (part->size < 8 || !write_pointer(values, word_at(part->bytes, part->size), true))
+        write_raw(values, part->bytes, part->size, 0);
 }
 
 /* `shape` tells calls apart where they get no number. */
@@ -101,17 +147,8 @@ static enum operator_number intern(enum room room, const struct kernel *kernel, 
     /* A value takes at least 3 words for every 2 that may vary, so all of those that fit here can. */
     uint64_t words[OPERATOR_MAX_VARIABLES * 3 / 2];
     struct values values = {words, words + sizeof words / sizeof *words, false};
-    for (int i = 0; i < count; i++) {
-        if (parts[i].size <= 8) {
-            write_word(&values, parts[i].bytes, parts[i].size, true);
-            continue;
-        }
-        uint64_t *list = values_list(&values);
-        size_t size = kept_size(&parts[i]);
-        for (size_t at = 0; at < size && !values.cut; at += 8)
-            write_word(&values, parts[i].bytes + at, size - at < 8 ? size - at : 8, false);
-        values_list_end(&values, list, size < parts[i].size);
-    }
+    for (int i = 0; i < count; i++)
+        write_part(&values, &parts[i]);
     struct format_operator call = {.signature = kernel->signature, .flags = OPERATOR_RAW};
     if (count < 0)
         call.flags |= OPERATOR_NAME_ONLY;
@@ -135,6 +172,8 @@ static inline uint64_t mix(uint64_t salt, const void *bytes, size_t size)
         memcpy(&wide, bytes, sizeof wide);
     else if (size == sizeof narrow)
         memcpy(&narrow, bytes, sizeof narrow);
+    else if (may_hold_map(size))
+        return hash_words_apart(~salt * 3, bytes, size) + word_at((const char *)bytes + size - size % 8, size % 8);
     else
         return hash_bytes(salt, bytes, size < MAX_STRUCT_BYTES ? size : MAX_STRUCT_BYTES);
     return hash_word(0, (wide | narrow) ^ salt);

@@ -5,8 +5,18 @@
 #include "collector/launch/graph_nodes.h"
 #include "collector/launch/graph_pack.h"
 
+/* A child graph, at any depth, and where its nodes lie among all. */
+struct graph_child {
+    CUgraphNode handle;
+    uint64_t structure;
+    uint32_t first, count;
+};
+
+/* The nodes that do work, in order of creation, with those of child graphs in their place. */
 struct graph_draft {
-    uint32_t count, room;
+    uint64_t structure; /* a hash of all nodes' types and edges, by their places; 0 if they are not known */
+    uint32_t count, child_count;
+    struct graph_child *children;
     struct graph_draft_node {
         struct graph_node node;
         struct node_site known;
@@ -19,6 +29,9 @@ void graph_draft_free(struct graph_draft *draft);
 
 /* Lets the nodes be found by the numbers that CUPTI's records will bear, where those are known. */
 void graph_draft_number(struct graph_draft *draft);
+
+/* Nodes that are told apart by their order each take a row of their own. This spares that memory. */
+void graph_draft_forget_order(struct graph_draft *draft);
 
 /* The same for all graphs with the same nodes. */
 uint64_t graph_draft_key(const struct graph_draft *draft);

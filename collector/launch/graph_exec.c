@@ -9,7 +9,10 @@
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
 #include "collector/launch/graph_draft.h"
+#include "collector/launch/graph_generation.h"
+#include "collector/site/operator.h"
 #include "collector/site/site.h"
+#include "collector/tally/bodies.h"
 #include "collector/tally/queue.h"
 #include "common/map.h"
 
@@ -25,7 +28,9 @@ struct cold {
 };
 
 struct exec {
-    CUgraph source; /* while it exists, and its nodes' handles are the `top` of those here */
+    uint64_t structure; /* as in struct graph_draft */
+    struct graph_child *children;
+    uint32_t child_count;
     enum graph_number graph;
     enum generation_number generation;
     bool changed; /* since the generation was made */
@@ -45,26 +50,8 @@ static void count_bytes(struct exec *exec)
     all_bytes -= exec->bytes;
     exec->bytes = sizeof *exec + exec->generation_bytes + exec->cold.description_count * sizeof(struct node_site);
     exec->bytes += exec->pack ? graph_pack_size(exec->pack) : exec->count * sizeof *exec->nodes;
+    exec->bytes += exec->child_count * sizeof *exec->children;
     all_bytes += exec->bytes;
-}
-
-/* A change to some nodes can make them look like others, whose geometry is no longer at hand. */
-static void blur_lookalikes(struct generation_node *nodes, uint32_t count)
-{
-    generation_sort(nodes, count);
-    for (struct generation_node *first = nodes, *next = first; first < nodes + count; first = next) {
-        bool differ = false;
-        for (; next < nodes + count && next->key == first->key; next++)
-            differ |= next->site != first->site;
-        if (!differ)
-            continue;
-        const struct site_info *info = site_info(first->site);
-        struct format_site site = {
-            .kind = info->kind, .device = info->device, .what = info->what, .graph = info->graph};
-        enum site_number blurred = site_intern(&site, SITE_NO_STACKS);
-        for (struct generation_node *node = first; node < next; node++)
-            node->site = blurred;
-    }
 }
 
 static void retire_generation(const struct exec *exec)
@@ -75,25 +62,9 @@ static void retire_generation(const struct exec *exec)
     generation_retire(exec->generation);
 }
 
-static struct generation *create_generation(const struct exec *exec)
-{
-    struct generation_node *enabled = malloc(((size_t)exec->count + 1) * sizeof *enabled);
-    if (!enabled)
-        return NULL;
-    uint32_t count = 0;
-    for (uint32_t i = 0; i < exec->count; i++)
-        if (!exec->nodes[i].disabled)
-            enabled[count++] = exec->nodes[i].run;
-    if (state_times_nodes())
-        blur_lookalikes(enabled, count);
-    struct generation *generation = generation_create(enabled, count);
-    free(enabled);
-    return generation;
-}
-
 static void publish(struct exec *exec)
 {
-    struct generation *generation = create_generation(exec);
+    struct generation *generation = graph_generation_create(exec->nodes, exec->count);
     retire_generation(exec);
     exec->generation = NO_GENERATION;
     exec->generation_bytes = generation ? generation_size(generation) : 0;
@@ -115,9 +86,11 @@ static void drop_nodes(struct exec *exec)
     drop_descriptions(exec);
     free(exec->pack);
     free(exec->nodes);
+    free(exec->children);
     exec->pack = NULL;
     exec->nodes = NULL;
-    exec->count = exec->cursor = 0;
+    exec->children = NULL;
+    exec->count = exec->child_count = exec->cursor = 0;
     count_bytes(exec);
 }
 
@@ -135,17 +108,6 @@ void graph_exec_destroying(CUgraphExec handle)
 {
     pthread_mutex_lock(&lock);
     destroy(map_remove(&execs, (uintptr_t)handle));
-    pthread_mutex_unlock(&lock);
-}
-
-void graph_exec_forget_source(CUgraph graph)
-{
-    pthread_mutex_lock(&lock);
-    for (size_t i = 0; i < execs.capacity; i++) {
-        struct exec *exec = execs.entries[i].value;
-        if (exec && exec->source == graph)
-            exec->source = NULL;
-    }
     pthread_mutex_unlock(&lock);
 }
 
@@ -203,10 +165,16 @@ static bool take_nodes(struct exec *exec, struct graph_draft *draft)
 {
     bool crowded = all_bytes >= LIMIT_LIVE_GRAPH_BYTES;
     bool overfull = all_bytes >= (size_t)LIMIT_LIVE_GRAPH_BYTES / 3 * 4 && state_times_nodes();
-    if (crowded)
+    if (crowded) {
         bounds_count(BOUND_LIVE_GRAPHS);
-    else
+        graph_draft_forget_order(draft);
+    } else {
         graph_draft_number(draft);
+    }
+    exec->structure = draft->structure;
+    exec->children = draft->children;
+    exec->child_count = draft->child_count;
+    draft->children = NULL;
     bool hot = choose_number(exec, draft);
     if (!overfull) {
         exec->count = draft->count;
@@ -232,9 +200,7 @@ void graph_exec_created(CUgraphExec handle, CUgraph graph)
     bool taken = exec && take_nodes(exec, &draft);
     graph_draft_free(&draft);
     pthread_mutex_lock(&lock);
-    if (taken && map_try_put(&execs, (uintptr_t)handle, exec))
-        exec->source = graph;
-    else
+    if (!taken || !map_try_put(&execs, (uintptr_t)handle, exec))
         destroy(exec);
     pthread_mutex_unlock(&lock);
 }
@@ -245,6 +211,8 @@ static void lose_track(struct exec *exec)
     if (!state_times_nodes())
         notice_tell("a graph was changed in a way that khook cannot follow: its launches keep their times, but "
                     "its nodes are no longer counted");
+    /* The node that was changed may lie in a conditional body. */
+    bodies_doubt();
     drop_nodes(exec);
     exec->changed = true;
 }
@@ -260,57 +228,81 @@ static struct exec *find_to_change(CUgraphExec handle)
     return exec;
 }
 
-/* Updated from the graph that it was made from, each node pairs with itself. */
-static bool update_from_source(struct exec *exec, struct graph_draft *draft)
+static struct graph_child *find_child(struct exec *exec, CUgraphNode handle)
 {
-    if (exec->count != draft->count)
-        return false;
-    for (uint32_t i = 0; i < exec->count; i++)
-        if (exec->nodes[i].top != draft->nodes[i].node.top)
-            return false;
-    for (uint32_t i = 0; i < exec->count; i++) {
-        draft->nodes[i].node.disabled = exec->nodes[i].disabled;
-        if (generation_key_is_number(exec->nodes[i].run.key))
-            draft->nodes[i].node.run.key = exec->nodes[i].run.key;
+    for (uint32_t i = 0; i < exec->child_count; i++)
+        if (exec->children[i].handle == handle)
+            return &exec->children[i];
+    return NULL;
+}
+
+/* The driver pairs old and new nodes by their edges. Where those are the same, each pairs with the one in its place,
+ * and keeps its number and the handle that the program knows it by. */
+static void pair_in_order(const struct graph_node *old, struct graph_draft *draft)
+{
+    for (uint32_t i = 0; i < draft->count; i++) {
+        struct graph_node *node = &draft->nodes[i].node;
+        struct generation_node run = node->run;
+        *node = old[i];
+        node->run = run;
+        if (generation_key_is_number(old[i].run.key))
+            node->run.key = old[i].run.key;
     }
-    free(exec->nodes);
-    exec->nodes = graph_draft_finish(draft, exec->graph, false);
-    exec->changed = true;
-    if (!exec->nodes)
-        lose_track(exec);
+}
+
+/* Otherwise the nodes are found by their likeness alone, and no handle is known. False if one was disabled: it stays
+ * so, and which of the new ones that is cannot be told. */
+static bool pair_blindly(struct exec *exec, const struct graph_child *part, struct graph_draft *draft)
+{
+    for (uint32_t i = 0; i < draft->count; i++) {
+        if (exec->nodes[part->first + i].disabled)
+            return false;
+        draft->nodes[i].node.handle = NULL;
+    }
+    if (part->handle)
+        graph_draft_forget_order(draft);
+    exec->structure = 0;
+    for (struct graph_child *child = exec->children; child < exec->children + exec->child_count; child++) {
+        bool overlaps = child->first < part->first + part->count && part->first < child->first + child->count;
+        bool is_inside = child != part && child->first >= part->first && child->count <= part->count;
+        if (overlaps)
+            child->structure = 0;
+        if (overlaps && is_inside)
+            child->handle = NULL;
+    }
     return true;
 }
 
-/* The driver pairs old and new nodes by topology, which khook does not retrace, so after an update from another graph
- * nodes are found by their likeness alone. `top` limits it to one child graph. False if they do not pair up. */
-static bool update_from_other(struct exec *exec, CUgraphNode top, struct graph_draft *draft)
+/* `part` is a child graph, or has no handle and stands for the whole. False if the nodes do not pair up. */
+static bool update_part(struct exec *exec, struct graph_child *part, struct graph_draft *draft)
 {
+    if (!part || !exec->nodes || part->count != draft->count)
+        return false;
+    struct graph_node *old = exec->nodes + part->first;
+    if (part->structure && part->structure == draft->structure)
+        pair_in_order(old, draft);
+    else if (!pair_blindly(exec, part, draft))
+        return false;
     struct graph_node *nodes = graph_draft_finish(draft, exec->graph, false);
-    bool whole = nodes;
-    uint32_t used = 0;
-    for (uint32_t i = 0; whole && i < exec->count; i++) {
-        struct graph_node *node = &exec->nodes[i];
-        if (top && node->top != top)
-            continue;
-        /* A disabled node stays so, and which of the new ones that is cannot be told. */
-        whole = used < draft->count && !node->disabled;
-        if (whole)
-            *node = (struct graph_node){top, nodes[used++].run, .nested = true};
-        exec->changed = true;
+    if (!nodes)
+        return false;
+    for (uint32_t i = 0; i < part->count; i++) {
+        exec->changed |= memcmp(&old[i].run, &nodes[i].run, sizeof nodes->run) != 0 || old[i].lag != nodes[i].lag;
+        old[i] = nodes[i];
     }
     free(nodes);
-    return whole && used == draft->count;
+    return true;
 }
 
-static void replace_nodes(CUgraphExec handle, CUgraphNode top, CUgraph graph)
+static void replace_nodes(CUgraphExec handle, CUgraphNode child, CUgraph graph)
 {
     struct graph_draft draft;
     bool whole = graph_draft_read(&draft, graph);
     pthread_mutex_lock(&lock);
     struct exec *exec = find_to_change(handle);
     if (exec) {
-        bool from_source = whole && !top && exec->source == graph && update_from_source(exec, &draft);
-        if (!from_source && !(whole && update_from_other(exec, top, &draft)))
+        struct graph_child all = {.structure = exec->structure, .count = exec->count};
+        if (!whole || !update_part(exec, child ? find_child(exec, child) : &all, &draft))
             lose_track(exec);
     }
     pthread_mutex_unlock(&lock);
@@ -332,7 +324,7 @@ static struct graph_node *find_node(struct exec *exec, CUgraphNode handle)
 {
     for (uint32_t step = 0; exec && step < exec->count; step++) {
         struct graph_node *node = &exec->nodes[(exec->cursor + step) % exec->count];
-        if (node->top == handle && !node->nested) {
+        if (node->handle == handle) {
             exec->cursor = (uint32_t)(node - exec->nodes);
             return node;
         }
@@ -352,21 +344,56 @@ static void describe_anew(struct exec *exec, struct graph_node *node, const stru
     node->run = run;
 }
 
-void graph_exec_set_node(CUgraphExec handle, CUgraphNode top, const struct node_site *known)
+static bool is_framed(enum operator_number op)
+{
+    return op && !(operator_info(op)->flags & OPERATOR_RAW);
+}
+
+static bool continues_call(const struct graph_node *node, enum operator_number op)
+{
+    const struct site_info *info = site_info(node->run.site);
+    return info->op == op && !(info->flags & SITE_STARTS_CALL);
+}
+
+/* One kernel of an operator's call is taken out of it, so the others would give that call too short a time. */
+static void abandon_call(struct exec *exec, struct graph_node *node, enum operator_number op)
+{
+    struct graph_node *first = node, *end = node + 1;
+    while (first > exec->nodes && continues_call(first, op) && site_info(first[-1].run.site)->op == op)
+        first--;
+    while (end < exec->nodes + exec->count && continues_call(end, op))
+        end++;
+    for (; first < end; first++)
+        first->run.site = graph_generation_blurred(first->run.site, LOOKALIKE_LOSES_SHAPE);
+    exec->changed = true;
+}
+
+static void change_node(struct exec *exec, struct graph_node *node, struct node_site known)
+{
+    const struct site_info *old = site_info(node->run.site);
+    if (is_framed(old->op) && !is_framed(known.site.op))
+        abandon_call(exec, node, old->op);
+    /* The program may change only a later kernel of the call. */
+    if (is_framed(old->op) && old->op == known.site.op)
+        known.site.flags = (known.site.flags & ~SITE_STARTS_CALL) | (old->flags & SITE_STARTS_CALL);
+    describe_anew(exec, node, &known, false);
+}
+
+void graph_exec_set_node(CUgraphExec handle, CUgraphNode node_handle, const struct node_site *known)
 {
     pthread_mutex_lock(&lock);
     struct exec *exec = find_to_change(handle);
-    struct graph_node *node = find_node(exec, top);
+    struct graph_node *node = find_node(exec, node_handle);
     if (node)
-        describe_anew(exec, node, known, false);
+        change_node(exec, node, *known);
     pthread_mutex_unlock(&lock);
 }
 
-void graph_exec_enable_node(CUgraphExec handle, CUgraphNode top, bool enabled)
+void graph_exec_enable_node(CUgraphExec handle, CUgraphNode node_handle, bool enabled)
 {
     pthread_mutex_lock(&lock);
     struct exec *exec = find_to_change(handle);
-    struct graph_node *node = find_node(exec, top);
+    struct graph_node *node = find_node(exec, node_handle);
     if (node) {
         exec->changed |= node->disabled == enabled;
         node->disabled = !enabled;

@@ -14,9 +14,6 @@ void graph_exec_enable_node(CUgraphExec handle, CUgraphNode node, bool enabled);
 /* Called before the driver does, since it may then reuse the handle at once. */
 void graph_exec_destroying(CUgraphExec handle);
 
-/* Called before a graph that is no executable one is destroyed. */
-void graph_exec_forget_source(CUgraph graph);
-
 /* The graph's number and its current generation; zeros for one that khook did not see made. */
 void graph_exec_launching(CUgraphExec handle, enum graph_number *graph, enum generation_number *generation);
 

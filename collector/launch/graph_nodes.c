@@ -15,15 +15,16 @@
 #include "collector/site/site.h"
 #include "common/map.h"
 
-#define MAX_NESTING 32
-
 /* CU_GRAPH_NODE_TYPE_MEMCPY_BATCH and CU_GRAPH_NODE_TYPE_FABRIC_CPY_BATCH, which only the newest headers have. */
 enum { NODE_COPY_BATCH = 14, NODE_FABRIC_COPY_BATCH = 18 };
 
 struct remembered {
     CUgraphNode node;
     struct remembered *next, **link; /* in its graph's list */
+    CUgraph graph;
     struct node_site known;
+    size_t body_count;
+    CUgraph bodies[]; /* of a conditional node, which the driver names only when it is added */
 };
 
 struct graph {
@@ -88,27 +89,36 @@ static struct graph *graph_for(CUgraph handle)
 }
 
 /* Under the lock. */
-static void remember(CUgraph handle, CUgraphNode node, const struct node_site *known)
+static void remember(CUgraph handle, CUgraphNode node, const struct node_site *known, const CUgraph *bodies,
+                     size_t count)
 {
     struct graph *graph = graph_for(handle);
-    struct remembered *entry = malloc(sizeof *entry);
+    struct remembered *entry = malloc(sizeof *entry + count * sizeof(CUgraph));
     if (!graph || !entry || !map_try_put(&by_node, (uintptr_t)node, entry)) {
         free(entry);
         return;
     }
-    *entry = (struct remembered){node, graph->first, &graph->first, *known};
+    *entry = (struct remembered){node, graph->first, &graph->first, handle, *known, count};
+    for (size_t i = 0; i < count; i++)
+        entry->bodies[i] = bodies[i];
     if (graph->first)
         graph->first->link = &entry->next;
     graph->first = entry;
 }
 
-void graph_nodes_remember(CUgraph graph, CUgraphNode node, const struct node_site *known)
+static void remember_with_bodies(CUgraph graph, CUgraphNode node, const struct node_site *known, const CUgraph *bodies,
+                                 size_t count)
 {
     pthread_mutex_lock(&lock);
     unlink_and_free(map_remove(&by_node, (uintptr_t)node));
     if (make_room())
-        remember(graph, node, known);
+        remember(graph, node, known, bodies, count);
     pthread_mutex_unlock(&lock);
+}
+
+void graph_nodes_remember(CUgraph graph, CUgraphNode node, const struct node_site *known)
+{
+    remember_with_bodies(graph, node, known, NULL, 0);
 }
 
 void graph_nodes_were_used(CUgraph handle)
@@ -238,8 +248,7 @@ static struct node_site describe_node(CUgraphNode node, CUgraphNodeType type)
     }
 }
 
-/* The caller frees the result. NULL on failure. */
-static CUgraphNode *list_nodes(CUgraph graph, size_t *count)
+CUgraphNode *graph_nodes_list(CUgraph graph, size_t *count)
 {
     count_loss(graph);
     if (DRIVER(cuGraphGetNodes, graph, NULL, count))
@@ -261,37 +270,29 @@ static CUgraphNodeType type_of(CUgraphNode node, CUgraph *child)
     return type;
 }
 
-// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING
-static bool walk(CUgraph graph, CUgraphNode top, int depth, graph_nodes_visitor visit, void *context)
+struct node_site graph_nodes_describe(CUgraphNode node, CUgraphNodeType *type, CUgraph *child)
 {
-    if (depth >= MAX_NESTING)
-        return false;
-    size_t count = 0;
-    CUgraphNode *nodes = list_nodes(graph, &count);
-    bool whole = nodes;
-    for (size_t i = 0; whole && i < count; i++) {
-        CUgraph child = NULL;
-        struct node_site known = describe_node(nodes[i], type_of(nodes[i], &child));
-        if (child)
-            whole = walk(child, top ? top : nodes[i], depth + 1, visit, context);
-        else if (known.site.kind)
-            whole = visit(context, top ? top : nodes[i], top, &known);
-    }
-    free(nodes);
-    return whole;
+    *type = type_of(node, child);
+    return describe_node(node, *type);
 }
 
-bool graph_nodes_walk(CUgraph graph, graph_nodes_visitor visit, void *context)
+size_t graph_nodes_bodies(CUgraphNode node, CUgraph bodies[GRAPH_MAX_BODIES])
 {
-    return walk(graph, NULL, 0, visit, context);
+    pthread_mutex_lock(&lock);
+    const struct remembered *entry = map_get(&by_node, (uintptr_t)node);
+    size_t count = entry ? entry->body_count : 0;
+    for (size_t i = 0; i < count; i++)
+        bodies[i] = entry->bodies[i];
+    pthread_mutex_unlock(&lock);
+    return count;
 }
 
 /* A clone lists its nodes in the order of the original's. They are remembered under `owner`, and go with it. */
-// NOLINTNEXTLINE(misc-no-recursion): bounded by MAX_NESTING
+// NOLINTNEXTLINE(misc-no-recursion): bounded by GRAPH_MAX_NESTING
 static void copy_knowledge(CUgraph owner, CUgraph clone, CUgraph original, int depth)
 {
     size_t count = 0, original_count = 0;
-    CUgraphNode *nodes = list_nodes(clone, &count), *originals = list_nodes(original, &original_count);
+    CUgraphNode *nodes = graph_nodes_list(clone, &count), *originals = graph_nodes_list(original, &original_count);
     for (size_t i = 0; nodes && originals && count == original_count && i < count; i++) {
         CUgraph child = NULL, original_child = NULL;
         struct node_site known;
@@ -300,7 +301,7 @@ static void copy_knowledge(CUgraph owner, CUgraph clone, CUgraph original, int d
         else
             graph_nodes_forget(nodes[i]);
         if (type_of(nodes[i], &child) == type_of(originals[i], &original_child) && child && original_child &&
-            depth < MAX_NESTING)
+            depth < GRAPH_MAX_NESTING)
             copy_knowledge(owner, child, original_child, depth + 1);
     }
     free(nodes);
@@ -312,23 +313,47 @@ void graph_nodes_cloned(CUgraph clone, CUgraph original)
     copy_knowledge(clone, clone, original, 0);
 }
 
+void graph_nodes_put_in_scope(struct node_site *known)
+{
+    struct format_site scoped = known->site;
+    scoped.flags &= ~(SITE_STARTS_CALL | SITE_FOLDED);
+    scoped.op = NO_OPERATOR;
+    if (scope_fill(&scoped, true)) {
+        known->site = scoped;
+        credit_node(&known->site, &known->size_offset);
+    }
+    known->site.module = scoped.module;
+    known->site.range = range_current();
+    site_add_node_stacks(&known->site);
+}
+
 void graph_nodes_added(CUgraph graph, CUgraphNode node, CUgraph child)
 {
     CUgraph own_child = NULL;
     graph_nodes_forget(node);
     struct node_site known = describe_node(node, type_of(node, &own_child));
-    if (own_child && child)
+    if (own_child && child && own_child != child)
         copy_knowledge(graph, own_child, child, 0);
     if (!known.site.kind)
         return;
-    struct format_site scoped = known.site;
-    scoped.flags &= ~(SITE_STARTS_CALL | SITE_FOLDED);
-    scoped.op = NO_OPERATOR;
-    if (scope_fill(&scoped, true)) {
-        known.site = scoped;
-        credit_node(&known.site, &known.size_offset);
-    }
-    known.site.range = range_current();
-    site_add_node_stacks(&known.site);
+    graph_nodes_put_in_scope(&known);
     graph_nodes_remember(graph, node, &known);
+}
+
+void graph_nodes_added_conditional(CUgraph graph, CUgraphNode node, const CUgraph *bodies, size_t count)
+{
+    if (bodies && count <= GRAPH_MAX_BODIES)
+        remember_with_bodies(graph, node, &(struct node_site){0}, bodies, count);
+}
+
+void graph_nodes_changed(CUgraphNode node)
+{
+    pthread_mutex_lock(&lock);
+    const struct remembered *entry = map_get(&by_node, (uintptr_t)node);
+    CUgraph graph = entry ? entry->graph : NULL;
+    pthread_mutex_unlock(&lock);
+    if (graph)
+        graph_nodes_added(graph, node, NULL);
+    else
+        graph_nodes_forget(node);
 }

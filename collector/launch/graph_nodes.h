@@ -5,6 +5,9 @@
 #include "collector/cuda/driver.h"
 #include "common/format.h"
 
+#define GRAPH_MAX_NESTING 32
+#define GRAPH_MAX_BODIES 64
+
 /* A site of kind 0 stands for a node that does no work that khook counts. */
 struct node_site {
     struct format_site site;
@@ -17,19 +20,28 @@ void graph_nodes_remember(CUgraph graph, CUgraphNode node, const struct node_sit
 /* After the program has added a node itself: it gets the scopes and ranges that are open now. A child graph's nodes get
  * what is known of those of `child`. */
 void graph_nodes_added(CUgraph graph, CUgraphNode node, CUgraph child);
+void graph_nodes_added_conditional(CUgraph graph, CUgraphNode node, const CUgraph *bodies, size_t count);
+void graph_nodes_changed(CUgraphNode node);
 void graph_nodes_cloned(CUgraph clone, CUgraph original);
 
-/* When a node's parameters change or it is destroyed. Handles are reused, and a stale shape is worse than none. */
+/* When a node is destroyed. Handles are reused, and a stale shape is worse than none. */
 void graph_nodes_forget(CUgraphNode node);
 void graph_nodes_forget_graph(CUgraph graph);
 
 /* After an executable graph has taken its nodes from this one. What is known of them gives way to newer graphs. */
 void graph_nodes_were_used(CUgraph graph);
 
-/* Calls `visit` for each node that does work, in order of creation, with the nodes of child graphs in their place.
- * `top` is the node of `graph` itself that it is, or lies in. False if the driver or memory failed. */
-typedef bool (*graph_nodes_visitor)(void *context, CUgraphNode top, bool nested, const struct node_site *known);
-bool graph_nodes_walk(CUgraph graph, graph_nodes_visitor visit, void *context);
+/* In order of creation. The caller frees the result, which is NULL if the driver or memory failed. */
+CUgraphNode *graph_nodes_list(CUgraph graph, size_t *count);
+
+/* `child` is NULL unless the node is a child graph. */
+struct node_site graph_nodes_describe(CUgraphNode node, CUgraphNodeType *type, CUgraph *child);
+
+/* Of a conditional node. None if they are not known. */
+size_t graph_nodes_bodies(CUgraphNode node, CUgraph bodies[GRAPH_MAX_BODIES]);
+
+/* Gives a description the scopes and ranges that are open now. */
+void graph_nodes_put_in_scope(struct node_site *known);
 
 /* Describes a node by its parameters alone. */
 struct node_site graph_nodes_of_kernel(const CUDA_KERNEL_NODE_PARAMS *kernel);

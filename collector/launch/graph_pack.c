@@ -42,10 +42,11 @@ size_t graph_pack_size(const struct graph_pack *pack)
 /* The index of the node's kind, which is added if it is new. Without memory for the map, kinds only repeat. */
 static uint32_t kind_of(struct graph_pack *pack, struct map *known, struct graph_node node)
 {
-    node.top = NULL;
+    node.handle = NULL;
     node.run.key = generation_key_is_number(node.run.key) ? 0 : node.run.key;
     uint64_t key =
-        hash_bytes((uint64_t)node.description << 2 | node.nested << 1 | node.disabled, &node.run, sizeof node.run);
+        hash_bytes((uint64_t)node.description << 18 | (uint64_t)node.lag << 2 | node.nested << 1 | node.disabled,
+                   &node.run, sizeof node.run);
     const struct graph_node *kind = map_get(known, key);
     if (kind)
         return (uint32_t)(kind - pack->kinds);
@@ -65,8 +66,8 @@ struct graph_pack *graph_pack(const struct graph_node *nodes, uint32_t count)
     uint64_t handle = 0, number = 0;
     for (const struct graph_node *node = nodes; node < nodes + count; node++) {
         at = write_number(at, kind_of(roomy, &known, *node));
-        at = write_number(at, (int64_t)((uintptr_t)node->top - handle));
-        handle = (uintptr_t)node->top;
+        at = write_number(at, (int64_t)((uintptr_t)node->handle - handle));
+        handle = (uintptr_t)node->handle;
         if (generation_key_is_number(node->run.key)) {
             at = write_number(at, (int64_t)(node->run.key - number));
             number = node->run.key;
@@ -91,7 +92,7 @@ struct graph_node *graph_unpack(const struct graph_pack *pack)
     for (uint32_t i = 0; nodes && i < pack->count; i++) {
         nodes[i] = pack->kinds[read_number(&at)];
         handle += (uint64_t)read_number(&at);
-        nodes[i].top = (CUgraphNode)(uintptr_t)handle;
+        nodes[i].handle = (CUgraphNode)(uintptr_t)handle;
         if (generation_key_is_number(nodes[i].run.key)) {
             number += (uint64_t)read_number(&at);
             nodes[i].run.key = number;

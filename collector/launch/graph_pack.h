@@ -6,10 +6,14 @@
 #include "collector/cuda/driver.h"
 #include "collector/tally/generation.h"
 
+#define GRAPH_ANY_LAG UINT16_MAX
+
 struct graph_node {
-    CUgraphNode top; /* the handle by which the program changes it, which may since have been destroyed */
+    CUgraphNode handle; /* by which the program changes it; it may since have been destroyed */
     struct generation_node run;
     uint32_t description; /* which of its graph's descriptions is its own, where those are kept */
+    /* Of one without a number: all the nodes before it, but for so many of the last, surely run before it. */
+    uint16_t lag;
     bool nested, disabled;
 };
 

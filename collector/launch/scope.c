@@ -41,6 +41,8 @@ struct scopes {
 
 uint16_t (*_Atomic scope_find_module)(void);
 
+__thread uint16_t scope_thread_module;
+
 static const bool is_framework[] = {
 #define X(constant, name, prefix, framework) framework,
     SOURCES(X)
@@ -142,8 +144,8 @@ static uint16_t current_module(const struct scopes *scopes)
     for (uint32_t depth = scopes ? scopes->depth : 0; depth--;)
         if (scopes->frames[depth].has_module)
             return scopes->frames[depth].module;
-    if (!find)
-        return 0;
+    if (scope_thread_module || !find)
+        return scope_thread_module;
     return find();
 }
 

@@ -36,6 +36,9 @@ void scope_set_module(const void *token, uint16_t module);
 /* If set, it gives the module of a launch for which no scope has one set. */
 extern uint16_t (*_Atomic scope_find_module)(void);
 
+/* If not 0, it comes before that. An adapter sets it for work that it opens no scope for, such as a library's. */
+extern __thread uint16_t scope_thread_module;
+
 /* Where to write the innermost scope's outputs, just before it is closed; NULL when they are not needed. */
 struct values *scope_outputs(const void *token);
 

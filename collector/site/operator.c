@@ -38,7 +38,8 @@ struct shape {
     uint32_t count;
     struct {
         uint32_t word;
-        bool is_float;
+        bool is_float, is_offset;
+        uint8_t flags; /* of its value */
     } variables[OPERATOR_MAX_VARIABLES];
 };
 
@@ -62,6 +63,8 @@ static void take_apart(uint64_t seed, const uint64_t *words, size_t count, struc
         for (size_t end = i + value_extra_words(head); i < end; i++) {
             if (value_may_vary(head) && shape->count < OPERATOR_MAX_VARIABLES) {
                 shape->variables[shape->count].word = (uint32_t)i;
+                shape->variables[shape->count].is_offset = head.kind == VALUE_POINTER && i + 1 == end;
+                shape->variables[shape->count].flags = head.flags;
                 shape->variables[shape->count++].is_float = head.kind == VALUE_FLOAT;
             } else {
                 shape->key = hash_word(shape->key, words[i]);
@@ -144,12 +147,32 @@ static bool remember(struct variable *variable, uint64_t value)
     return true;
 }
 
+/* Padding holds what was on the stack before, which is mostly addresses of the host. A size is small, or else round. */
+static bool looks_like_padding(uint8_t flags, uint64_t half)
+{
+    if (!(flags & (VALUE_LOW_HALF | VALUE_HIGH_HALF)) || half % 256 == 0)
+        return false;
+    /* Where Linux puts a program and its heap, and libraries and stacks: on x86-64, and on aarch64. */
+    uint64_t top = half >> 8;
+    bool ends_address = top == 0x55 || top == 0x56 || (top >= 0x70 && top <= 0x7f) || top == 0xaa || top == 0xff;
+    return (half >= 1U << 24 && half < UINT32_MAX - 256) || ((flags & VALUE_HIGH_HALF) && ends_address);
+}
+
+/* Whether a second value of the variable is no second shape. */
+static bool is_accident(const struct shape *shape, uint32_t index, uint64_t first, uint64_t value)
+{
+    uint8_t flags = shape->variables[index].flags;
+    return value != first &&
+           (shape->variables[index].is_offset || looks_like_padding(flags, first) || looks_like_padding(flags, value));
+}
+
 static void observe(struct place *place, const struct shape *shape, const uint64_t *words)
 {
     uint32_t busiest = 0;
     for (uint32_t i = 0; i < shape->count; i++) {
         struct variable *variable = &place->variables[i];
-        if (!variable->bounds && !remember(variable, words[shape->variables[i].word]))
+        uint64_t value = words[shape->variables[i].word];
+        if (!variable->bounds && (is_accident(shape, i, variable->first, value) || !remember(variable, value)))
             let_vary(place, shape, i);
         if (variable->other_count > place->variables[busiest].other_count)
             busiest = i;

@@ -7,7 +7,7 @@
 #include "collector/base/rooms.h"
 
 /* Only this many of a call's words can become `varies`; later ones always tell calls apart. */
-#define OPERATOR_MAX_VARIABLES 128
+#define OPERATOR_MAX_VARIABLES 256
 
 /* The call's number, or 0 when it is new and finds no room. `call->place` is ignored. */
 enum operator_number operator_intern_in(enum room room, const struct format_operator *call, const uint64_t *words,

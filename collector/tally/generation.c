@@ -13,6 +13,7 @@ static struct map generations;
 static uint32_t last_number;
 static struct generation *oldest_retired, **retired_end = &oldest_retired;
 static size_t retired_bytes;
+bool generation_any_has_turns;
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -31,11 +32,6 @@ static int by_row(const void *left, const void *right)
     const struct generation_node *a = left, *b = right;
     int order = by_key(a, b);
     return order ? order : memcmp(&a->bytes, &b->bytes, sizeof *a - offsetof(struct generation_node, bytes));
-}
-
-void generation_sort(struct generation_node *nodes, uint32_t count)
-{
-    qsort(nodes, count, sizeof *nodes, by_row);
 }
 
 size_t generation_size(const struct generation *generation)
@@ -62,7 +58,7 @@ static void measure(struct generation *head, const struct generation_node *nodes
 
 struct generation *generation_create(struct generation_node *nodes, uint32_t count)
 {
-    generation_sort(nodes, count);
+    qsort(nodes, count, sizeof *nodes, by_row);
     struct generation head = {0};
     measure(&head, nodes, count);
     struct generation *generation = calloc(1, generation_size(&head));
@@ -92,6 +88,19 @@ const struct generation_node *generation_node(const struct generation *generatio
     return row ? &generation->rows[row - 1].node : NULL;
 }
 
+uint32_t generation_count_turns(const struct generation *generation, uint64_t likeness_key)
+{
+    uint32_t count = 0;
+    while (generation_node(generation, generation_turn_key(likeness_key, count)))
+        count++;
+    return count;
+}
+
+static bool has_turns(const struct generation *generation)
+{
+    return generation->row_count && generation->rows[generation->row_count - 1].node.key >> 32 > 1;
+}
+
 bool generation_has_alike(const struct generation *generation, uint32_t likeness)
 {
     for (uint32_t i = 0; i < generation->row_count; i++)
@@ -103,6 +112,7 @@ bool generation_has_alike(const struct generation *generation, uint32_t likeness
 enum generation_number generation_publish(struct generation *generation)
 {
     tally_lock();
+    generation_any_has_turns |= has_turns(generation);
     do
         generation->number = ++last_number;
     while (!last_number || generation_find(last_number));

@@ -15,6 +15,14 @@ static inline uint64_t generation_likeness_key(const struct format_site *site, u
     return 1ULL << 32 | (site->kind == SITE_KERNEL ? likeness : site->what);
 }
 
+#define GENERATION_MOST_TURNS 4096
+
+/* The key of one of several such nodes that run one after another: the `turn`th to start, from 0. */
+static inline uint64_t generation_turn_key(uint64_t likeness_key, uint32_t turn)
+{
+    return likeness_key + ((uint64_t)(turn + 1) << 32);
+}
+
 static inline bool generation_key_is_number(uint64_t key)
 {
     return key <= UINT32_MAX;
@@ -48,9 +56,6 @@ struct generation {
 struct generation *generation_create(struct generation_node *nodes, uint32_t count);
 size_t generation_size(const struct generation *generation);
 
-/* Puts the nodes that are found by the same likeness side by side. */
-void generation_sort(struct generation_node *nodes, uint32_t count);
-
 /* Any thread; these two take the tally's lock. Publishing takes over the memory, and returns the number or 0. */
 enum generation_number generation_publish(struct generation *generation);
 
@@ -60,6 +65,9 @@ void generation_retire(enum generation_number number);
 /* The rest only under the tally's lock. */
 struct generation *generation_find(enum generation_number number);
 const struct generation_node *generation_node(const struct generation *generation, uint64_t key);
+/* How many nodes of that likeness take turns. */
+uint32_t generation_count_turns(const struct generation *generation, uint64_t likeness_key);
+extern bool generation_any_has_turns;
 bool generation_has_alike(const struct generation *generation, uint32_t likeness);
 void generation_count_launches(void);
 

@@ -7,11 +7,13 @@
 #include "collector/base/state.h"
 #include "collector/cuda/kernel.h"
 #include "collector/site/site.h"
+#include "collector/tally/bodies.h"
 #include "collector/tally/generation.h"
 #include "collector/tally/late.h"
 #include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
+#include "collector/tally/turns.h"
 
 /* The newest launches, in a ring, chained by correlation id. Ids are sparse and wrap, so they cannot be the index. */
 #define LAUNCHES (1U << 18)
@@ -168,6 +170,8 @@ static enum string_number name_of(const struct join_record *record)
         const char *text;
         uint32_t epoch, string;
     } cache[NAME_SLOTS];
+    if (record->kept_name)
+        return record->kept_name;
     __typeof__(&cache[0]) cached = &cache[hash_word(0, (uintptr_t)record->name) % NAME_SLOTS];
     if (cached->text != record->name || cached->epoch != kernel_handle_epoch())
         *cached =
@@ -214,6 +218,11 @@ static bool began_before_window(uint32_t correlation)
     return first_announced && correlation && first_announced - correlation - 1 < UNDER_WAY_IDS;
 }
 
+static uint64_t likeness_key_of(const struct join_record *record)
+{
+    return generation_likeness_key(&record->site, site_likeness(&record->site, name_of(record)));
+}
+
 static enum site_number site_of_stranger(const struct join_record *record)
 {
     uint8_t kind = record->site.kind;
@@ -228,10 +237,13 @@ static enum site_number site_of_stranger(const struct join_record *record)
     }
     if (!state_window_covers(record->start) || began_before_window(record->correlation))
         return NO_SITE;
+    enum site_number in_body = record->node && !record->correlation ? bodies_find(likeness_key_of(record)) : NO_SITE;
+    if (in_body)
+        return count_once(site_in_phase(in_body, record_phase), record);
     return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
 }
 
-static enum site_number site_of_node(const struct join_record *record, const struct launch *launch)
+static enum site_number site_of_node(const struct join_record *record, const struct launch *launch, uint32_t turn)
 {
     struct generation *generation = generation_find(launch->generation);
     enum graph_number graph = site_info(launch->site)->graph;
@@ -243,8 +255,9 @@ static enum site_number site_of_node(const struct join_record *record, const str
     }
     uint32_t likeness = site_likeness(&record->site, name_of(record));
     const struct generation_node *node = generation_node(generation, (uint32_t)record->node);
+    uint64_t key = generation_likeness_key(&record->site, likeness);
     if (!node)
-        node = generation_node(generation, generation_likeness_key(&record->site, likeness));
+        node = generation_node(generation, turn == TURN_UNKNOWN ? key : generation_turn_key(key, turn));
     if (node && node->likeness == likeness)
         return site_in_phase(node->site, record_phase);
     DEBUG("join", "node %u of graph %u ran %.200s, which is not what khook saw there", (uint32_t)record->node, graph,
@@ -260,11 +273,11 @@ static enum site_number site_of_node(const struct join_record *record, const str
     return count_once(bare_site(record, graph, 0), record);
 }
 
-static enum site_number site_of_launch(const struct join_record *record, const struct launch *launch)
+static enum site_number site_of_launch(const struct join_record *record, const struct launch *launch, uint32_t turn)
 {
     const struct site_info *info = site_info(launch->site);
     if (info->kind == SITE_GRAPH && record->site.kind != SITE_GRAPH)
-        return site_of_node(record, launch);
+        return site_of_node(record, launch, turn);
     if (launch->batch && info->what != record->site.what)
         return bare_site(record, 0, 0);
     /* The driver does some copies and memsets with a kernel of its own; they stay copies. */
@@ -277,10 +290,13 @@ static enum site_number site_of_launch(const struct join_record *record, const s
     return launch->site;
 }
 
-bool join_record(const struct join_record *record)
+static struct launch *launch_of(const struct join_record *record)
 {
-    TALLY_ASSERT_LOCKED();
-    struct launch *launch = find(record->correlation, record->site.kind == SITE_COPY, record->site.device);
+    return find(record->correlation, record->site.kind == SITE_COPY, record->site.device);
+}
+
+static bool join(const struct join_record *record, struct launch *launch, uint32_t turn)
+{
     struct format_execution execution = {record->start, record->end, .bytes = record->bytes, .stream = record->stream,
                                          .correlation = record->correlation};
     if (!launch) {
@@ -292,7 +308,7 @@ bool join_record(const struct join_record *record)
     } else if (launch->site) {
         record_era = launch->era;
         record_phase = site_info(launch->site)->phase;
-        execution.site = site_of_launch(record, launch);
+        execution.site = site_of_launch(record, launch, turn);
         execution.host = launch->time;
         execution.thread = launch->thread;
         if (launch->awaited) {
@@ -314,4 +330,46 @@ bool join_record(const struct join_record *record)
     if (launch && execution.site != launch->site && site_info(launch->site)->kind == SITE_GRAPH)
         recount(launch->site, 0, (int64_t)(record->end - record->start), 0);
     return true;
+}
+
+static void join_in_turn(const struct join_record *record, uint32_t turn)
+{
+    join(record, launch_of(record), turn);
+}
+
+/* False if the record can be joined at once. */
+static bool hold_for_turn(const struct join_record *record, const struct launch *launch)
+{
+    const struct generation *generation = generation_find(launch->generation);
+    if (!generation || !launch->site || record->site.kind == SITE_GRAPH ||
+        generation_node(generation, (uint32_t)record->node))
+        return false;
+    uint64_t key = likeness_key_of(record);
+    uint32_t count = 0;
+    if (!turns_are_open(record->correlation, key)) {
+        count = generation_count_turns(generation, key);
+        if (!count)
+            return false;
+    }
+    struct join_record kept = *record;
+    kept.kept_name = name_of(record);
+    kept.name = NULL;
+    turns_hold(&kept, key, count, join_in_turn);
+    return true;
+}
+
+bool join_record(const struct join_record *record)
+{
+    TALLY_ASSERT_LOCKED();
+    struct launch *launch = launch_of(record);
+    if (generation_any_has_turns && launch && launch->generation && hold_for_turn(record, launch))
+        return record->start && record->end >= record->start;
+    return join(record, launch, TURN_UNKNOWN);
+}
+
+void join_stragglers(void)
+{
+    TALLY_ASSERT_LOCKED();
+    if (tally_pending() <= turns_held())
+        turns_give_up(join_in_turn);
 }

@@ -4,18 +4,7 @@
 #define KHOOK_COLLECTOR_TALLY_JOIN_H
 
 #include "collector/tally/entry.h"
-#include "common/format.h"
-
-/* One record, free of CUPTI's layouts. */
-struct join_record {
-    struct format_site site; /* its kind, device and geometry; for a copy its direction too */
-    const char *name;
-    uint32_t registers, static_shared;
-    uint64_t start, end, bytes;
-    uint64_t node;
-    uint32_t correlation, stream;
-    uint32_t merged; /* how many copies of a batch it stands for; 0 if unknown */
-};
+#include "collector/tally/join_record.h"
 
 bool join_start(void);
 
@@ -25,6 +14,9 @@ void join_cancel(const struct entry *entry);
 
 /* Returns whether the record had a time. */
 bool join_record(const struct join_record *record);
+
+/* Called when records have been joined or dropped. Those that wait for others which will not come are joined now. */
+void join_stragglers(void);
 
 /* Calls with ids just below this one began while the window was closed, and could not be announced. 0 for none. */
 void join_ignore_before(uint32_t correlation);

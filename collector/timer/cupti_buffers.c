@@ -228,6 +228,7 @@ bool cupti_buffers_read_one(void)
                 count++;
             }
         }
+        join_stragglers();
         records += count;
         bad_in_a_row = bad;
         give_back(buffer);

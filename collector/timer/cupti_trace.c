@@ -225,6 +225,7 @@ void cupti_trace_flush(bool unfinished_too)
         tally_lock();
         tally_counts.dropped += dropped;
         tally_counts.never_coming += dropped;
+        join_stragglers();
         tally_unlock();
     }
 }

@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-/* Whether `name`, which starts with "cu" or "nccl", is a function that an adapter wraps. */
+/* Whether `name` is a function that an adapter wraps. */
 bool libraries_wraps(const char *name);
 
 /* The wrapper for `real`, which a look-up of `name` found, or `real` itself. It may change dlerror(). */

@@ -87,9 +87,9 @@ static __thread struct {
 static int64_t bytes_of(const struct transfer *transfer)
 {
 #define X(constant, name, bits) bits,
-    static const uint8_t BITS[] = {VALUE_DTYPES(X)};
+    static const double BITS[] = {VALUE_DTYPES(X)};
 #undef X
-    size_t size = BITS[library_type(TYPES, transfer->type)->dtype] / 8;
+    size_t size = (size_t)BITS[library_type(TYPES, transfer->type)->dtype] / 8;
     return size ? (int64_t)(transfer->count * size) : UNKNOWN;
 }
 

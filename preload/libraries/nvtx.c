@@ -2,13 +2,14 @@
  * of functions. */
 #include "preload/libraries/nvtx.h"
 
-#include <errno.h>
 #include <stdatomic.h>
-#include <stdlib.h>
+#include <string.h>
 
 #include "collector/launch/range.h"
 #include "collector/site/range_names.h"
-#include "common/hash.h"
+#include "common/sources.h"
+#include "preload/libraries/nvtx_schema.h"
+#include "preload/libraries/nvtx_text.h"
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -18,44 +19,7 @@ static const char *const LIBRARY_DOMAINS[] = {"NCCL", "cuBLAS", "cuBLASLt", "cuD
 static char ignored_domain;
 #define IGNORED ((nvtxDomainHandle_t)&ignored_domain)
 
-/* A handle, of a domain or a registered string, is its text. NVTX never gives a string back, so each is kept once. */
-enum { TEXT_BUCKETS = 1 << 16, MAX_TEXT_BYTES = 64 << 20 };
-
-struct text {
-    struct text *next;
-    char bytes[];
-};
-
-static char *keep_text(const char *bytes)
-{
-    static struct text *_Atomic buckets[TEXT_BUCKETS];
-    static _Atomic size_t kept_bytes;
-    if (!bytes)
-        return NULL;
-    size_t length = strnlen(bytes, RANGE_NAME_SIZE); /* one more than a range keeps, so that it sees where to cut */
-    struct text *_Atomic *bucket = &buckets[hash_bytes(0, bytes, length) % TEXT_BUCKETS];
-    struct text *first = *bucket;
-    for (;;) {
-        for (struct text *text = first; text; text = text->next) {
-            if (strncmp(text->bytes, bytes, RANGE_NAME_SIZE) == 0)
-                return text->bytes;
-        }
-        if (kept_bytes >= MAX_TEXT_BYTES)
-            return NULL;
-        int saved_errno = errno;
-        struct text *text = calloc(1, sizeof *text + length + 1);
-        errno = saved_errno;
-        if (!text)
-            return NULL;
-        memcpy(text->bytes, bytes, length);
-        text->next = first;
-        if (atomic_compare_exchange_strong(bucket, &first, text)) {
-            kept_bytes += sizeof *text + length + 1;
-            return text->bytes;
-        }
-        free(text);
-    }
-}
+static _Atomic nvtxDomainHandle_t xla_domain = IGNORED; /* until XLA creates it */
 
 /* To UTF-8, whatever the locale. */
 static const char *narrow(const wchar_t *wide, char text[RANGE_NAME_SIZE])
@@ -91,11 +55,22 @@ static const char *message_of(const nvtxEventAttributes_t *event, char text[RANG
 
 /* Pushes and pops return what they do with no tool, not the depth. */
 
+/* `event` may be NULL. */
+static int push(nvtxDomainHandle_t domain, const char *name, const nvtxEventAttributes_t *event)
+{
+    if (domain == IGNORED)
+        return NVTX_NO_PUSH_POP_TRACKING;
+    range_push((const char *)domain, name);
+    if (domain == xla_domain) {
+        struct nvtx_hlo hlo = nvtx_schema_read_hlo(domain, event);
+        xla_push(nvtx_text_digest(hlo.instruction), nvtx_text_digest(hlo.computation));
+    }
+    return NVTX_NO_PUSH_POP_TRACKING;
+}
+
 int nvtx_push(nvtxDomainHandle_t domain, const char *name)
 {
-    if (domain != IGNORED)
-        range_push((const char *)domain, name);
-    return NVTX_NO_PUSH_POP_TRACKING;
+    return push(domain, name, NULL);
 }
 
 static int push_narrow(const char *message)
@@ -112,7 +87,7 @@ static int push_wide(const wchar_t *message)
 static int domain_push(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *event)
 {
     char text[RANGE_NAME_SIZE];
-    return nvtx_push(domain, message_of(event, text));
+    return push(domain, message_of(event, text), event);
 }
 
 static int push_event(const nvtxEventAttributes_t *event)
@@ -122,8 +97,11 @@ static int push_event(const nvtxEventAttributes_t *event)
 
 int nvtx_pop(nvtxDomainHandle_t domain)
 {
-    if (domain != IGNORED)
-        range_pop((const char *)domain);
+    if (domain == IGNORED)
+        return NVTX_NO_PUSH_POP_TRACKING;
+    if (domain == xla_domain)
+        xla_pop();
+    range_pop((const char *)domain);
     return NVTX_NO_PUSH_POP_TRACKING;
 }
 
@@ -169,8 +147,9 @@ static void domain_end(nvtxDomainHandle_t domain, nvtxRangeId_t id)
 
 static nvtxStringHandle_t register_narrow(nvtxDomainHandle_t domain, const char *string)
 {
-    (void)domain;
-    return (nvtxStringHandle_t)keep_text(string);
+    if (domain != IGNORED && domain == xla_domain)
+        return (nvtxStringHandle_t)nvtx_text_keep_for_xla(string);
+    return (nvtxStringHandle_t)nvtx_text_keep(string);
 }
 
 static nvtxStringHandle_t register_wide(nvtxDomainHandle_t domain, const wchar_t *string)
@@ -185,7 +164,10 @@ static nvtxDomainHandle_t create_domain_narrow(const char *name)
         if (strcmp(name, LIBRARY_DOMAINS[i]) == 0)
             return IGNORED;
     }
-    return (nvtxDomainHandle_t)keep_text(name);
+    nvtxDomainHandle_t domain = (nvtxDomainHandle_t)nvtx_text_keep(name);
+    if (domain && strcmp(name, SOURCE_XLA_DOMAIN) == 0)
+        xla_domain = domain;
+    return domain;
 }
 
 static nvtxDomainHandle_t create_domain_wide(const wchar_t *name)

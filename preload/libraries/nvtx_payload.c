@@ -1,167 +1,17 @@
 /* Receives the ranges of NVTX's payload extension, which mix freely with the core's. Such a range has its name in one
- * of its payloads, at a place that a schema gives. Nothing else of a payload is read. */
+ * of its payloads, at a place that a schema gives. */
 #include "preload/libraries/nvtx.h"
 
-#include <nvtx3/nvToolsExtPayload.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <string.h>
-
 #include "collector/launch/range.h"
-#include "collector/site/range_names.h"
+#include "preload/libraries/nvtx_schema.h"
 
 #define NVTX_EXT_TYPES_GUARD
 #include <nvtx3/nvtxDetail/nvtxExtTypes.h>
 
-enum { MAX_SCHEMAS = 1024 };
-
-/* Where a schema's payloads have their name. */
-struct place {
-    uint64_t offset;
-    uint64_t length; /* the most that it can have */
-    bool is_pointer;
-};
-
-/* Only schemas with a name that khook can read are kept. */
-static struct schema {
-    _Atomic uint64_t id; /* set last */
-    nvtxDomainHandle_t domain;
-    struct place name;
-} schemas[MAX_SCHEMAS];
-static _Atomic size_t schema_count;
-
-/* The size and alignment of each plain type, copied from the first module. NVTX puts their number in the first. */
-static nvtxPayloadEntryTypeInfo_t plain_types[NVTX_PAYLOAD_ENTRY_TYPE_INFO_ARRAY_SIZE];
-
-static bool is_text(const nvtxPayloadSchemaEntry_t *entry)
-{
-    return entry->type == NVTX_PAYLOAD_ENTRY_TYPE_CSTRING || entry->type == NVTX_PAYLOAD_ENTRY_TYPE_CSTRING_UTF8;
-}
-
-static bool is_pointer(const nvtxPayloadSchemaEntry_t *entry)
-{
-    return entry->type == NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE ||
-           entry->flags & (NVTX_PAYLOAD_ENTRY_FLAG_POINTER | NVTX_PAYLOAD_ENTRY_FLAG_DEEP_COPY);
-}
-
-/* Zeros where only the payload itself could tell. */
-static nvtxPayloadEntryTypeInfo_t layout_of(const nvtxPayloadSchemaEntry_t *entry)
-{
-    if (is_pointer(entry))
-        return (nvtxPayloadEntryTypeInfo_t){sizeof(void *), _Alignof(void *)};
-    if (is_text(entry))
-        return (nvtxPayloadEntryTypeInfo_t){.align = 1};
-    if (entry->type < NVTX_PAYLOAD_ENTRY_TYPE_INFO_ARRAY_SIZE && !(entry->flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY))
-        return plain_types[entry->type];
-    return (nvtxPayloadEntryTypeInfo_t){0};
-}
-
-static bool place_of_name(const nvtxPayloadSchemaEntry_t *entry, uint64_t offset, struct place *place)
-{
-    uint64_t array = entry->flags & NVTX_PAYLOAD_ENTRY_FLAG_IS_ARRAY;
-    bool is_registered = entry->type == NVTX_PAYLOAD_ENTRY_TYPE_NVTX_REGISTERED_STRING_HANDLE && !array;
-    bool is_ended = array == NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_ZERO_TERMINATED;
-    bool is_fixed = (!array || array == NVTX_PAYLOAD_ENTRY_FLAG_ARRAY_FIXED_SIZE) && entry->arrayOrUnionDetail;
-    bool is_relative =
-        entry->flags & (NVTX_PAYLOAD_ENTRY_FLAG_OFFSET_FROM_BASE | NVTX_PAYLOAD_ENTRY_FLAG_OFFSET_FROM_HERE);
-    if (is_relative || !(is_registered || (is_text(entry) && (is_ended || is_fixed))))
-        return false;
-    *place = (struct place){offset, RANGE_NAME_SIZE, is_pointer(entry)};
-    if (is_text(entry) && is_fixed && entry->arrayOrUnionDetail < RANGE_NAME_SIZE)
-        place->length = entry->arrayOrUnionDetail;
-    return true;
-}
-
-/* An entry after the first that gives no offset follows the one before it, as in a struct. */
-static bool find_name(const nvtxPayloadSchemaAttr_t *schema, struct place *place)
-{
-    bool is_packed = schema->fieldMask & NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_ALIGNMENT && schema->packAlign;
-    uint64_t end = 0;
-    bool end_is_known = true;
-    for (size_t i = 0; i < schema->numEntries; i++) {
-        const nvtxPayloadSchemaEntry_t *entry = &schema->entries[i];
-        nvtxPayloadEntryTypeInfo_t layout = layout_of(entry);
-        uint64_t offset = entry->offset;
-        bool is_known = !i || offset;
-        if (!is_known && end_is_known && layout.align) {
-            uint64_t align = is_packed && schema->packAlign < layout.align ? schema->packAlign : layout.align;
-            offset = (end + align - 1) / align * align;
-            is_known = true;
-        }
-        if (entry->flags & NVTX_PAYLOAD_ENTRY_FLAG_EVENT_MESSAGE)
-            return is_known && place_of_name(entry, offset, place);
-        end = offset + layout.size;
-        end_is_known = is_known && layout.size;
-    }
-    return false;
-}
-
-static uint64_t register_schema(nvtxDomainHandle_t domain, const nvtxPayloadSchemaAttr_t *schema)
-{
-    static _Atomic uint64_t next_id = NVTX_PAYLOAD_SCHEMA_ID_DYNAMIC_START;
-    if (!schema)
-        return 0;
-    uint64_t id = schema->fieldMask & NVTX_PAYLOAD_SCHEMA_ATTR_FIELD_SCHEMA_ID ? schema->schemaId : 0;
-    if (!id)
-        id = next_id++;
-    bool is_struct =
-        schema->type == NVTX_PAYLOAD_SCHEMA_TYPE_STATIC || schema->type == NVTX_PAYLOAD_SCHEMA_TYPE_DYNAMIC;
-    struct place name;
-    if (!is_struct || !schema->entries || !find_name(schema, &name))
-        return id;
-    size_t slot = schema_count++;
-    if (slot < MAX_SCHEMAS) {
-        schemas[slot].domain = domain;
-        schemas[slot].name = name;
-        schemas[slot].id = id;
-    }
-    return id;
-}
-
-static const struct place *find_place(nvtxDomainHandle_t domain, uint64_t id)
-{
-    for (size_t i = 0; id && i < schema_count && i < MAX_SCHEMAS; i++) {
-        if (schemas[i].id == id && schemas[i].domain == domain)
-            return &schemas[i].name;
-    }
-    return NULL;
-}
-
-static void read_name(const nvtxPayloadData_t *data, const struct place *place, char name[RANGE_NAME_SIZE + 1])
-{
-    if (!data->payload || place->offset >= data->size)
-        return;
-    const char *text = (const char *)data->payload + place->offset;
-    size_t length = place->length, left = data->size - place->offset;
-    if (place->is_pointer) {
-        const char *pointer = NULL;
-        if (left >= sizeof pointer)
-            memcpy(&pointer, text, sizeof pointer);
-        text = pointer;
-    } else if (left < length) {
-        length = left;
-    }
-    if (text)
-        *(char *)mempcpy(name, text, strnlen(text, length)) = 0;
-}
-
-/* Of several names, the last counts. */
-static const char *name_of(nvtxDomainHandle_t domain, const nvtxPayloadData_t *payloads, size_t count,
-                           char name[RANGE_NAME_SIZE + 1])
-{
-    name[0] = 0;
-    for (size_t i = 0; payloads && i < count; i++) {
-        const struct place *place = find_place(domain, payloads[i].schemaId);
-        if (place)
-            read_name(&payloads[i], place, name);
-    }
-    return name;
-}
-
 static int push(nvtxDomainHandle_t domain, const nvtxPayloadData_t *payloads, size_t count)
 {
     char name[RANGE_NAME_SIZE + 1];
-    return nvtx_push(domain, name_of(domain, payloads, count, name));
+    return nvtx_push(domain, nvtx_schema_read_name(domain, payloads, count, name));
 }
 
 static int pop(nvtxDomainHandle_t domain, const nvtxPayloadData_t *payloads, size_t count)
@@ -173,7 +23,7 @@ static int pop(nvtxDomainHandle_t domain, const nvtxPayloadData_t *payloads, siz
 static nvtxRangeId_t start(nvtxDomainHandle_t domain, const nvtxPayloadData_t *payloads, size_t count)
 {
     char name[RANGE_NAME_SIZE + 1];
-    return nvtx_start(domain, name_of(domain, payloads, count, name));
+    return nvtx_start(domain, nvtx_schema_read_name(domain, payloads, count, name));
 }
 
 static void end(nvtxDomainHandle_t domain, nvtxRangeId_t id, const nvtxPayloadData_t *payloads, size_t count)
@@ -182,19 +32,10 @@ static void end(nvtxDomainHandle_t domain, nvtxRangeId_t id, const nvtxPayloadDa
     range_end(id);
 }
 
-static void copy_plain_types(const nvtxPayloadEntryTypeInfo_t *types)
-{
-    static atomic_flag copied = ATOMIC_FLAG_INIT;
-    if (!types || atomic_flag_test_and_set(&copied))
-        return;
-    for (size_t i = 1; i < types[0].size && i < NVTX_PAYLOAD_ENTRY_TYPE_INFO_ARRAY_SIZE; i++)
-        plain_types[i] = types[i];
-}
-
 /* The conditional makes the compiler compare the function with NVTX's declaration. */
 #define SLOT(name, function) [NVTX3EXT_CBID_##name] = (void *)(1 ? function : (__typeof__(name) *)0)
 
-static void *const SLOTS[] = {SLOT(nvtxPayloadSchemaRegister, register_schema), SLOT(nvtxRangePushPayload, push),
+static void *const SLOTS[] = {SLOT(nvtxPayloadSchemaRegister, nvtx_schema_register), SLOT(nvtxRangePushPayload, push),
                               SLOT(nvtxRangePopPayload, pop), SLOT(nvtxRangeStartPayload, start),
                               SLOT(nvtxRangeEndPayload, end)};
 
@@ -206,7 +47,7 @@ int InitializeInjectionNvtxExtension(nvtxExtModuleInfo_t *module)
     if (module->moduleId != NVTX_EXT_PAYLOAD_MODULEID || module->compatId != NVTX_EXT_PAYLOAD_COMPATID ||
         !module->segmentsCount)
         return 1;
-    copy_plain_types(module->extInfo);
+    nvtx_schema_note_types(module->extInfo);
     for (size_t i = 0; i < sizeof SLOTS / sizeof *SLOTS && i < module->segments[0].slotCount; i++) {
         if (SLOTS[i])
             module->segments[0].functionSlots[i] = (intptr_t)SLOTS[i];

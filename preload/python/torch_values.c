@@ -44,7 +44,7 @@ static const struct {
     const char *name;
     int bits;
 } dtype_facts[] = {
-#define X(constant, name, bits) {name, bits},
+#define X(constant, name, bits) {name, (int)(bits)},
     VALUE_DTYPES(X)
 #undef X
 };

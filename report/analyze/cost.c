@@ -47,7 +47,8 @@ static struct cost_call work_out(const struct profile_operator *op)
     if (rule && !op->name_only) {
         call.at = rule->at;
         rule->work_out(&call);
-    } else if (!rule && !cost_library(&call) && !cost_inductor(&call) && cost_depends_on_data(op)) {
+    } else if (!rule && !cost_library(&call) && !cost_programs(&call) && !cost_inductor(&call) &&
+               cost_depends_on_data(op)) {
         call.cost.kind = COST_DEPENDS_ON_DATA;
     }
     call.cost.flops = whole_amount(call.cost.flops);

@@ -36,6 +36,32 @@ bool value_is_zero(const struct profile_value *value)
     return value && !value->varies && value->kind == VALUE_FLOAT && value->real == 0;
 }
 
+const struct profile_value *call_named_tensor(const struct cost_call *call, const char *name)
+{
+    const struct profile_value *value = profile_argument(call->op, name);
+    return value ? call_tensor(call, (int)(value - call->op->arguments)) : NULL;
+}
+
+int64_t call_named_size(const struct cost_call *call, const char *name, int64_t otherwise)
+{
+    int64_t size;
+    return value_integer(profile_argument(call->op, name), &size) && size >= 0 ? size : otherwise;
+}
+
+void call_set_product(struct cost_call *call, int64_t m, int64_t n, int64_t k, int64_t batch, enum value_dtype dtype)
+{
+    struct cost *cost = &call->cost;
+    cost->kind = COST_GEMM;
+    cost->gemm.m = m, cost->gemm.n = n, cost->gemm.k = k, cost->gemm.batch = batch;
+    cost->precision = dtype_precision(dtype);
+    cost->flops = (dtype_is_complex(dtype) ? 8.0 : 2.0) * (double)batch * (double)m * (double)n * (double)k;
+}
+
+enum value_dtype value_wider_dtype(const struct profile_value *a, const struct profile_value *b)
+{
+    return b && dtype_bytes(b->dtype) > dtype_bytes(a->dtype) ? b->dtype : a->dtype;
+}
+
 void call_set_output(struct cost_call *call, const struct shape *shape)
 {
     call->output = *shape;
@@ -97,8 +123,8 @@ double value_bytes(const struct profile_value *value)
 
 double dtype_bytes(enum value_dtype dtype)
 {
-    unsigned bits = profile_dtype_bits(dtype);
-    return bits ? bits / 8.0 : NAN;
+    double bits = profile_dtype_bits(dtype);
+    return bits > 0 ? bits / 8 : NAN;
 }
 
 enum precision dtype_precision(enum value_dtype dtype)

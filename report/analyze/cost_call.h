@@ -33,6 +33,8 @@ struct cost_rule {
 extern const struct cost_rule cost_rules_compute[], cost_rules_memory[];
 /* cuBLAS, cuDNN and NCCL calls, and a trace's record of a collective. False for any other operator. */
 bool cost_library(struct cost_call *call);
+/* Those of ggml, XLA, CUTLASS and cuFFT, and some of FlashInfer's. False for any other operator. */
+bool cost_programs(struct cost_call *call);
 /* Inductor's pointwise and reduction kernels. False for any other operator. */
 bool cost_inductor(struct cost_call *call);
 /* For an operator that no rule knows. */
@@ -41,8 +43,14 @@ bool cost_depends_on_data(const struct profile_operator *op);
 /* These give NULL, or false, for an argument that is absent, of another kind, or not the same in every call. */
 const struct profile_value *call_value(const struct cost_call *call, int position);
 const struct profile_value *call_tensor(const struct cost_call *call, int position);
+const struct profile_value *call_named_tensor(const struct cost_call *call, const char *name);
+int64_t call_named_size(const struct cost_call *call, const char *name, int64_t otherwise);
 bool value_integer(const struct profile_value *value, int64_t *integer);
 bool value_is_zero(const struct profile_value *value);
+
+void call_set_product(struct cost_call *call, int64_t m, int64_t n, int64_t k, int64_t batch, enum value_dtype dtype);
+/* Operands of different widths are multiplied at the rate of the wider. `b` may be NULL. */
+enum value_dtype value_wider_dtype(const struct profile_value *a, const struct profile_value *b);
 
 /* Sets the output's shape, and adds its bytes to the cost. */
 void call_set_output(struct cost_call *call, const struct shape *shape);

@@ -5,43 +5,16 @@
 #include <math.h>
 #include <string.h>
 
-static const struct profile_value *named_tensor(const struct cost_call *call, const char *name)
-{
-    const struct profile_value *value = profile_argument(call->op, name);
-    return value ? call_tensor(call, (int)(value - call->op->arguments)) : NULL;
-}
-
 static const struct profile_value *either_tensor(const struct cost_call *call, const char *name, const char *other)
 {
-    const struct profile_value *tensor = named_tensor(call, name);
-    return tensor ? tensor : named_tensor(call, other);
-}
-
-static int64_t named_size(const struct cost_call *call, const char *name, int64_t otherwise)
-{
-    int64_t size;
-    return value_integer(profile_argument(call->op, name), &size) && size >= 0 ? size : otherwise;
+    const struct profile_value *tensor = call_named_tensor(call, name);
+    return tensor ? tensor : call_named_tensor(call, other);
 }
 
 static bool setting_has(const struct cost_call *call, const char *name, const char *words)
 {
     const struct profile_value *value = profile_argument(call->op, name);
     return value && value->kind == VALUE_STRING && words_in(value->text, words);
-}
-
-static void set_product(struct cost_call *call, int64_t m, int64_t n, int64_t k, int64_t batch, enum value_dtype dtype)
-{
-    struct cost *cost = &call->cost;
-    cost->kind = COST_GEMM;
-    cost->gemm.m = m, cost->gemm.n = n, cost->gemm.k = k, cost->gemm.batch = batch;
-    cost->precision = dtype_precision(dtype);
-    cost->flops = (dtype_is_complex(dtype) ? 8.0 : 2.0) * (double)batch * (double)m * (double)n * (double)k;
-}
-
-/* Operands of different widths are multiplied at the rate of the wider. */
-static enum value_dtype wider_dtype(const struct profile_value *a, const struct profile_value *b)
-{
-    return b && dtype_bytes(b->dtype) > dtype_bytes(a->dtype) ? b->dtype : a->dtype;
 }
 
 /* The scales that cuBLASLt keeps for each block of an operand. Those for a whole matrix or row are too few to count. */
@@ -55,7 +28,7 @@ static double block_scale_bytes(const struct cost_call *call, const char *operan
                   {"_VEC128_32F", 4.0 / 128},
                   {"_VEC128_MN", 1.0 / 128},
                   {"_BLK128x128_", 4.0 / 128 / 128}};
-    const struct profile_value *tensor = named_tensor(call, operand), *name = profile_argument(call->op, mode);
+    const struct profile_value *tensor = call_named_tensor(call, operand), *name = profile_argument(call->op, mode);
     for (size_t i = 0; tensor && name && name->kind == VALUE_STRING && i < COUNT_OF(BLOCKS); i++) {
         if (strstr(name->text, BLOCKS[i].mode))
             return tensor_elements(tensor) * BLOCKS[i].bytes_per_element;
@@ -104,23 +77,23 @@ static void blas(struct cost_call *call)
         blas_groups(call, groups);
         return;
     }
-    const struct profile_value *a = named_tensor(call, "A"), *result = either_tensor(call, "D", "C");
-    int64_t m = named_size(call, "m", -1), n = named_size(call, "n", -1), k = named_size(call, "k", -1);
-    int64_t batch = named_size(call, "batchCount", 1);
+    const struct profile_value *a = call_named_tensor(call, "A"), *result = either_tensor(call, "D", "C");
+    int64_t m = call_named_size(call, "m", -1), n = call_named_size(call, "n", -1), k = call_named_size(call, "k", -1);
+    int64_t batch = call_named_size(call, "batchCount", 1);
     bool accumulates = !value_is_zero(profile_argument(call->op, "beta"));
     if (!a || m < 0 || n < 0)
         return;
     if (k < 0) {
         bool transposed = !setting_has(call, "trans", "^n$");
-        set_product(call, transposed ? n : m, 1, transposed ? m : n, batch, a->dtype);
+        call_set_product(call, transposed ? n : m, 1, transposed ? m : n, batch, a->dtype);
         double vectors = (double)call->cost.gemm.k + (1.0 + accumulates) * (double)call->cost.gemm.m;
         call->cost.bytes = value_bytes(a) + (double)batch * vectors * dtype_bytes(a->dtype);
     } else if (result) {
-        const struct profile_value *b = named_tensor(call, "B");
-        set_product(call, m, n, k, batch, wider_dtype(a, b));
+        const struct profile_value *b = call_named_tensor(call, "B");
+        call_set_product(call, m, n, k, batch, value_wider_dtype(a, b));
         call->cost.bytes = value_bytes(a) + value_bytes(b);
         call->cost.bytes += block_scale_bytes(call, "A", "scaleA") + block_scale_bytes(call, "B", "scaleB");
-        call->cost.bytes += accumulates ? value_bytes(named_tensor(call, "C")) : 0;
+        call->cost.bytes += accumulates ? value_bytes(call_named_tensor(call, "C")) : 0;
         struct shape output = shape_of(result);
         call_set_output(call, &output);
     }
@@ -156,8 +129,8 @@ static bool is_nominal_float(const struct profile_value *tensor)
 
 static void dnn_product(struct cost_call *call, const struct profile_value *a, const struct profile_value *c)
 {
-    const struct profile_value *b = named_tensor(call, "b");
-    set_product(call, c->shape[1], c->shape[2], a->shape[2], c->shape[0], wider_dtype(a, b));
+    const struct profile_value *b = call_named_tensor(call, "b");
+    call_set_product(call, c->shape[1], c->shape[2], a->shape[2], c->shape[0], value_wider_dtype(a, b));
     if (is_nominal_float(a) || is_nominal_float(b))
         call->cost.precision = PRECISION_UNKNOWN;
     /* The tensors of an unknown operation are not among the arguments. */
@@ -173,17 +146,18 @@ static void dnn(struct cost_call *call)
         call->cost.precision = dtype_precision(w->dtype);
         call->cost.flops = 2 * tensor_elements(y) * tensor_elements(w) / (double)w->shape[0];
         const struct profile_value *written = y;
-        if (named_tensor(call, "dx"))
+        if (call_named_tensor(call, "dx"))
             written = x;
-        else if (named_tensor(call, "dw"))
+        else if (call_named_tensor(call, "dw"))
             written = w;
         struct shape output = shape_of(written);
         call_set_output(call, &output);
         call->cost.bytes = value_bytes(x) + value_bytes(w) + value_bytes(y);
         return;
     }
-    const struct profile_value *a = named_tensor(call, "a"), *c = named_tensor(call, "c");
-    if (named_tensor(call, "q") || named_tensor(call, "container") || named_tensor(call, "firstTokenOffset"))
+    const struct profile_value *a = call_named_tensor(call, "a"), *c = call_named_tensor(call, "c");
+    if (call_named_tensor(call, "q") || call_named_tensor(call, "container") ||
+        call_named_tensor(call, "firstTokenOffset"))
         call->cost.kind = COST_DEPENDS_ON_DATA; /* masks, lengths and routing are not among the arguments */
     else if (a && c && a->count == 3 && c->count == 3)
         dnn_product(call, a, c);
@@ -206,14 +180,14 @@ static void set_collective(struct cost_call *call, const char *name, double byte
 
 static void nccl(struct cost_call *call)
 {
-    int64_t bytes = named_size(call, "bytes", -1), ranks = named_size(call, "nranks", 0);
+    int64_t bytes = call_named_size(call, "bytes", -1), ranks = call_named_size(call, "nranks", 0);
     if (bytes < 0)
         return;
     set_collective(call, call->op->name, (double)bytes, ranks ? (double)ranks : NAN, true);
     if (strcmp(call->op->name, "ncclGroupEnd") != 0)
         return;
     /* A group's `bytes` counts both directions, and is no rate's basis. */
-    int64_t bus_bytes = named_size(call, "busBytes", -1);
+    int64_t bus_bytes = call_named_size(call, "busBytes", -1);
     if (bus_bytes >= 0)
         call->cost.bus_bytes = (double)bus_bytes;
     else

@@ -2,6 +2,7 @@
 
 #include "report/analyze/capture.h"
 #include "report/analyze/full_tables.h"
+#include "report/analyze/lost_shapes.h"
 #include "report/base/names.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -248,6 +249,7 @@ void coverage_warn(struct profile *profile)
     capture_warn(profile);
     struct coverage coverage = coverage_of(profile);
     full_tables_warn(profile);
+    lost_shapes_warn(profile, coverage.kernel_ns);
     if (coverage.folded)
         profile_warn(profile,
                      "khook's tables filled up: %s of executions (%s of GPU time) are folded into the rows of their "

@@ -245,6 +245,7 @@ bool selection_apply(struct profile *profile, const struct selection *selection,
         keep_launches(profile, keep);
         profile->calls_split = splits_calls(profile, keep);
     }
+    profile->is_filtered = selection->filter;
     name_selection(profile, selection, selection_keep(profile, keep));
     free(keep);
     map_free(&matcher.answers);

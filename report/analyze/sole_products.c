@@ -10,7 +10,8 @@ struct tally {
 /* A size class has the library's arguments for only one of its sizes. */
 static const struct profile_operator *product_under(const struct profile_site *site)
 {
-    bool is_product = site->op && site->library && site->library->op->source == SOURCE_CUBLAS;
+    enum format_source source = site->op && site->library ? site->library->op->source : SOURCE_KERNEL;
+    bool is_product = source == SOURCE_CUBLAS || source == SOURCE_CUFFT;
     return is_product && !site->op->sizes && !site->op->name_only ? site->library->op : NULL;
 }
 

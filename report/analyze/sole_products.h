@@ -1,4 +1,4 @@
-/* Finds the operators that are nothing but one call of cuBLAS, whose cost is then theirs too. One thread. */
+/* Finds the operators that are nothing but one call of cuBLAS or cuFFT, whose cost is then theirs too. One thread. */
 #ifndef KHOOK_REPORT_ANALYZE_SOLE_PRODUCTS_H
 #define KHOOK_REPORT_ANALYZE_SOLE_PRODUCTS_H
 

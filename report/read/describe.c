@@ -157,7 +157,8 @@ static void describe_tensors(struct buffer *text, const struct profile_value *va
             describe_tensors(text, value->items, value->count, dtype, terms);
         /* With terms, the place for a result only repeats what the inputs have said. */
         bool is_result = terms && *dtype >= 0 && value->name && !strcmp(value->name, "out");
-        if (value->kind != VALUE_TENSOR || is_result)
+        bool is_scratch = value->name && strstr(value->name, "workspace");
+        if (value->kind != VALUE_TENSOR || is_result || is_scratch)
             continue;
         buffer_add(text, *dtype >= 0 ? " x " : "");
         if (value->dtype != *dtype && value->dtype != DTYPE_UNKNOWN) {

@@ -304,10 +304,10 @@ const char *profile_dtype_name(enum value_dtype dtype)
     return NAME_IN(names, dtype);
 }
 
-unsigned profile_dtype_bits(enum value_dtype dtype)
+double profile_dtype_bits(enum value_dtype dtype)
 {
 #define X(constant, name, bits) bits,
-    static const unsigned sizes[] = {VALUE_DTYPES(X)};
+    static const double sizes[] = {VALUE_DTYPES(X)};
 #undef X
     return (size_t)dtype < COUNT_OF(sizes) ? sizes[dtype] : 0;
 }

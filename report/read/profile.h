@@ -277,6 +277,7 @@ struct profile {
     unsigned phases;       /* when only some phases are left, a bit for each; else 0 */
     double startup_share;  /* of GPU time, where a summary has left start-up out unasked */
     bool sites_removed;    /* that part is not all the work of its time, so gaps in it are not idle time */
+    bool is_filtered;      /* by --filter */
     bool calls_split;      /* some operators have lost some of their kernels, so their efficiency is unknown */
     bool pooled;           /* ranks may share sites; see pool.h */
     site_list rank_sites;
@@ -377,6 +378,6 @@ const char *profile_source_name(enum format_source source); /* "torch" */
 const char *profile_copy_name(enum format_copy copy);       /* "HtoD" */
 const char *profile_ending_name(enum profile_ending ended); /* "killed" */
 const char *profile_dtype_name(enum value_dtype dtype);     /* "bfloat16" */
-unsigned profile_dtype_bits(enum value_dtype dtype);
+double profile_dtype_bits(enum value_dtype dtype);
 
 #endif

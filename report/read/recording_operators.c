@@ -1,4 +1,6 @@
 /* A recording's operators: words become value trees, with `varies` applied and raw arguments typed. */
+#include "report/read/cutlass.h"
+#include "report/read/nameless.h"
 #include "report/read/raw_types.h"
 #include "report/read/recording_reader.h"
 
@@ -53,16 +55,36 @@ static uint32_t moving_words(const struct cursor *cursor, size_t first)
 
 static bool read_value(struct cursor *cursor, unsigned depth, struct profile_value *value);
 
+/* Eight bytes of a struct are shown as one number where the second half only extends the first. */
+static bool join_halves(struct profile_value *low, const struct profile_value *high)
+{
+    if (low->kind != VALUE_RAW || high->kind != VALUE_RAW || low->count != 4 || high->count != 4 || high->varies)
+        return false;
+    bool is_negative = !low->varies && high->integer == UINT32_MAX && low->integer > INT32_MAX;
+    if (high->integer && !is_negative)
+        return false;
+    low->integer = (int64_t)((uint64_t)high->integer << 32 | (uint64_t)low->integer);
+    low->count = 8;
+    return true;
+}
+
 static void read_list(struct cursor *cursor, unsigned depth, struct profile_value *list, uint32_t count)
 {
     value_list items = {0};
     struct profile_value item;
-    while (depth + 1 < PROFILE_MAX_NESTING && items.count < count && read_value(cursor, depth + 1, &item))
-        VECTOR_PUSH(items, item);
+    uint32_t read = 0;
+    for (; depth + 1 < PROFILE_MAX_NESTING && read < count; read++) {
+        size_t head = cursor->at;
+        if (!read_value(cursor, depth + 1, &item))
+            break;
+        bool is_high = (union value_head){.word = cursor->words[head]}.flags & VALUE_HIGH_HALF;
+        if (!is_high || !items.count || !join_halves(&items.items[items.count - 1], &item))
+            VECTOR_PUSH(items, item);
+    }
     list->items = arena_copy(cursor->arena, items.items, items.count * sizeof item);
     list->count = (uint32_t)items.count;
     free(items.items);
-    if (list->count < count) {
+    if (read < count) {
         list->cut = true;
         cursor->at = cursor->count + 1;
     }
@@ -319,10 +341,23 @@ static const struct profile_chain *chain_of(struct reader *reader, enum operator
     return chain;
 }
 
+/* Sites are defined in the order of their first launches, so a call's later work follows its first kernel. */
+static void name_after_kernel(struct reader *reader, struct definition *definition, struct profile_site *site)
+{
+    if (site->kernel && (site->flags & SITE_STARTS_CALL || !definition->named))
+        definition->named = nameless_named(reader->profile, site->op, site->kernel);
+    site->op = definition->named ? definition->named : nameless_named(reader->profile, site->op, NULL);
+}
+
 void reader_set_operators(struct reader *reader, const struct format_site *from, struct profile_site *site)
 {
     site->op = reader_operator(reader, from->op);
     site->within = chain_of(reader, parent_of(reader, from->op), 0, 0);
-    if (site->op)
-        site->library = chain_of(reader, from->library, from->op, 0);
+    if (!site->op)
+        return;
+    site->library = chain_of(reader, from->library, from->op, 0);
+    if (site->op->source == SOURCE_KERNEL)
+        site->op = cutlass_operator_of(reader->profile, site);
+    else if (nameless_is(site->op))
+        name_after_kernel(reader, reader_find(reader, FORMAT_OPERATOR, from->op), site);
 }

@@ -19,10 +19,11 @@
 struct definition {
     const struct record *record;
     const void *made;
-    const struct profile_chain *chain; /* an operator, with those around it */
-    const struct record *outputs;      /* of an operator */
-    struct profile_site *rank_site;    /* of a pooled site */
-    uint64_t contents;                 /* a hash of a graph or a signature, for pooling */
+    const struct profile_chain *chain;    /* an operator, with those around it */
+    const struct profile_operator *named; /* a nameless operator, as its latest first kernel names it */
+    const struct record *outputs;         /* of an operator */
+    struct profile_site *rank_site;       /* of a pooled site */
+    uint64_t contents;                    /* a hash of a graph or a signature, for pooling */
     bool tried;
 };
 

@@ -109,6 +109,8 @@ void view_build_from(struct view *view, const struct profile *profile, const str
         /* The ranges around a selection would show only a part of their time. */
         if (profile->sites_removed && group->range && !group->sites.count)
             continue;
+        if (kind->hides && kind->hides(profile, group))
+            continue;
         rows++;
         if (!top || rows <= top)
             add_row(&row, kind, group);

@@ -21,6 +21,8 @@ struct view_kind {
     enum filter_on filter_on;
     bool needs_timeline;
     const struct view_column *columns; /* ends with {0} */
+    /* Whether a row is left out of the table; or NULL. */
+    bool (*hides)(const struct profile *profile, const struct group *row);
     /* Adds the notes, once the table is filled; or NULL. */
     void (*annotate)(struct view *view, const struct profile *profile, const struct groups *groups);
     /* For a table whose rows are not groups: fills it, in place of `columns`. */

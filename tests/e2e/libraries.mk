@@ -22,3 +22,10 @@ $(BUILD)/programs/nvtx_ranges_tsan: private PROGRAM_FLAGS = -fsanitize=thread
 $(BUILD)/programs/nvtx_ranges_tsan: tests/e2e/programs/nvtx_ranges.c | sim
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM)
+
+LIKENESSES := $(BUILD)/programs/libggml_like.so $(BUILD)/programs/libffi_like.so
+LIKENESS_FLAGS = -L$(BUILD)/programs -lggml_like -lffi_like -Wl,-rpath,'$$ORIGIN/../programs' $(call stand_in,cufft/libcufft.so.12)
+$(BUILD)/programs/adapted_calls $(BUILD)/programs/graph_operators: $(LIKENESSES)
+$(BUILD)/programs/adapted_calls $(BUILD)/programs/graph_operators: private PROGRAM_FLAGS = $(LIKENESS_FLAGS)
+# As conda-forge links it: the loader then protects its table of imports.
+$(BUILD)/programs/libggml_like.so: private PROGRAM_FLAGS = -Wl,-z,relro,-z,now

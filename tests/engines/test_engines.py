@@ -20,9 +20,6 @@ JOBS = {
     "sglang-serve-two-ranks-sigkill": Server("sglang", "tiny-dense", flags=SGLANG_GRAPHS, ranks=2, killed=True),
 }
 
-# These reach the driver through neither PyTorch nor Triton, so khook has only their raw arguments.
-THROUGH_TVM_FFI = re.compile(r"sglang::|kernel_cutlass_kernel_flashinfer")
-
 pytestmark = [
     pytest.mark.timeout(2 * DEADLINE_S),
     pytest.mark.parametrize("outcome", JOBS.values(), ids=JOBS, indirect=True),
@@ -42,8 +39,6 @@ def test_kernels_have_shapes(outcome):
     coverage = outcome.summary["coverage"]
     assert (coverage["folded"], coverage["unhooked"]) == (0, 0)
     bare = {operator["name"] for operator in outcome.run.shapes["operators"] if operator["source"] == "kernel"}
-    if outcome.job.engine == "sglang":
-        bare = {name for name in bare if not THROUGH_TVM_FFI.search(name)}
     assert bare == set()
 
 

@@ -129,7 +129,7 @@ static void packed_nodes_come_back_and_are_found_by_number(void **state)
         struct graph_pack *pack = graph_pack(nodes, NODES);
         struct graph_node *back = graph_unpack(pack);
         for (int i = 0; i < NODES; i++) {
-            assert_ptr_equal(back[i].top, nodes[i].top);
+            assert_ptr_equal(back[i].handle, nodes[i].handle);
             assert_memory_equal(&back[i].run, &nodes[i].run, sizeof nodes[i].run);
             assert_true(back[i].nested == nodes[i].nested && back[i].disabled == nodes[i].disabled &&
                         back[i].description == nodes[i].description);

@@ -1,4 +1,5 @@
 /* --by range: each range with all that is inside it. */
+#include "report/base/units.h"
 #include "report/write/views.h"
 
 static void add_openings(const struct field_row *row)
@@ -30,9 +31,21 @@ static const struct view_column columns[] = {
     {0},
 };
 
+/* XLA opens a range around each of its compiler's hundreds of passes. */
+static bool is_idle_in_xla(const struct profile *profile, const struct group *row)
+{
+    const char *domain = row->range ? row->range->domain : NULL;
+    return domain && strcmp(domain, SOURCE_XLA_DOMAIN) == 0 && !totals_count(&row->totals) && !profile->is_filtered;
+}
+
 static void annotate(struct view *view, const struct profile *profile, const struct groups *groups)
 {
-    (void)profile;
+    size_t hidden = 0;
+    for (size_t i = 0; i < groups->rows.count; i++)
+        hidden += is_idle_in_xla(profile, groups->rows.items[i]);
+    if (hidden)
+        view_note(view, "Left out: %s of XLA's ranges, which have no GPU work; '--filter .' shows them",
+                  units_count(hidden).text);
     if (groups->rows.count > 1)
         view_note(view, "A range's GPU time is that of the work launched while it was open, inner ranges included");
 }
@@ -79,6 +92,7 @@ const struct view_kind view_range = {
     .by = &grouping_range,
     .columns = columns,
     .filter_on = FILTER_ON_RANGE,
+    .hides = is_idle_in_xla,
     .annotate = annotate,
     .summary = {10, has_ranges},
     .json = {"ranges", is_range, write_json},

@@ -17,22 +17,26 @@ CERTAIN = {
     "destroyed_node": {100, 200, 300},
     "cloned": {1, 2},
     "children": {1, 2, 100, 200},
+    "children_in_a_row": {1, 2, 3, 5, 6, 7, 100, 200, 300},
+    "moved_child": {1, 2, 3, 4, 5, 6},
     "copies_in_a_child": {1},
     "replaced_child": {1, 200},
     "changed_node": {1, 2, 3, 100},
-    "updated": {1, 2, 100, 101},
+    "updated": {1, 2, 3, 4, 100, 101},
+    "updated_branches": {1, 2, 3, 4, 100},
     "updated_from_its_source": {1, 2, 3},
-    "updated_then_changed": {1, 100},
+    "updated_then_changed": {1, 100, 101, 102},
     "disabled_node": {1, 2, 3},
     "slow_capture": {1, 2, 9000},
     "broken_capture": {1, 2, 9},
     "changed_copy": {1},
-    "conditional": {1},
+    "conditional": {1, 2},
+    "bodies_alike": {1, 100},
     "into_a_graph": {1, 2},
     "per_thread_stream": {1, 2, 9},
 }
 # Where only CUPTI's records show what ran, and the warning that is due without them.
-ONLY_RECORDS_COUNT = {"updated_then_changed": "nodes are no longer counted", "conditional": "has conditional nodes"}
+ONLY_RECORDS_COUNT = {"conditional": "has conditional nodes", "bodies_alike": "has conditional nodes"}
 
 
 def start(sim, scenario, **env):
@@ -132,3 +136,41 @@ for n in range(3000):
     assert_agrees(run)
     assert [graph["launches"] for graph in report(run.folder)["graphs"]] == [3000]
     assert [(op["calls"], op["args"]["0"]["varies"]) for op in run.shapes["operators"]] == [(3000, True)]
+
+
+@pytest.mark.parametrize("fault", [{"SIMGPU_CUPTI_DROP_EVERY": 11}, {"SIMGPU_CUPTI_DAMAGE_EVERY": 11}], ids=str)
+def test_a_lost_record_costs_the_others_of_its_launch_their_shapes_and_not_their_times(sim, fault):
+    run = start(sim, "children_in_a_row", SIMGPU_CUPTI_DAMAGE="zero", **fault)
+    assert_counts_agree(run.summary, run.ledger)
+    executions = run.ledger.execution_count
+    assert run.summary["coverage"]["timed"] == executions - executions // 11
+    for argument, op in by_argument(run).items():
+        assert all((kernel["total_ns"] or 0) == kernel["timed"] * 1000 * argument for kernel in op["kernels"])
+
+
+@pytest.fixture(scope="module")
+def operators_in_graphs(module_sim):
+    return module_sim.run("graph_operators")
+
+
+def product(run, rows):
+    found = [op for op in run.shapes["operators"] if op["source"] == "ggml" and op["args"]["src0"]["shape"][0] == rows]
+    return [(op["calls"], op["total_ns"]) for op in found if op["calls"] or op["total_ns"]]
+
+
+def test_an_update_from_a_fresh_capture_keeps_each_operator_whole(operators_in_graphs):
+    assert_agrees(operators_in_graphs)
+    assert [product(operators_in_graphs, rows) for rows in (32, 64)] == [[(20, 20 * 3000)]] * 2
+
+
+def test_an_operator_loses_all_of_its_kernels_or_none_and_the_summary_says_so(operators_in_graphs):
+    assert [product(operators_in_graphs, rows) for rows in (96, 128)] == [[], []]
+    assert product(operators_in_graphs, 160) == [(1, 3000)]
+    assert "of kernel time has no shape" in warnings(operators_in_graphs.summary)
+
+
+def test_a_node_that_is_set_under_an_operator_and_a_range_gets_both(operators_in_graphs):
+    assert product(operators_in_graphs, 192) == [(5, 5 * 3000)]
+    assert [row["total_ns"] for row in operators_in_graphs.summary["ranges"] if row["path"] == ["setting"]] == [
+        5 * 3000
+    ]

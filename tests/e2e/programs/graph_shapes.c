@@ -1,5 +1,6 @@
 /* Graphs whose kernels look alike to CUPTI: one name, one grid, one block. Only the argument tells them apart, and each
  * runs for as many microseconds as its argument says. */
+#include <stdbool.h>
 #include <unistd.h>
 
 #include "tests/e2e/programs/sim_scenarios.h"
@@ -254,6 +255,65 @@ static void updated_then_changed(void)
     replay(exec, 3);
 }
 
+/* Its two branches run side by side, so only their numbers tell their nodes apart. */
+static CUgraph branches(int left, int right, bool reversed)
+{
+    CUgraph graph;
+    OK(cuGraphCreate(&graph, 0));
+    OK(cuGraphAddKernelNode(&nodes[0], graph, NULL, 0, parameters_for(100)));
+    OK(cuGraphAddKernelNode(&nodes[1], graph, nodes, 1, parameters_for(left)));
+    OK(cuGraphAddKernelNode(&nodes[2], graph, nodes, 1, parameters_for(right)));
+    OK(cuGraphAddEmptyNode(&nodes[3], graph, (CUgraphNode[]){nodes[1 + reversed], nodes[2 - reversed]}, 2));
+    return graph;
+}
+
+static void updated_branches(void)
+{
+    start();
+    CUgraphExec exec = replay(instantiate(branches(1, 2, false)), 2);
+    update(exec, branches(3, 4, false));
+    replay(exec, 3);
+}
+
+static CUgraphNode append_child(CUgraph parent, CUgraphNode after, CUgraph child, bool moved)
+{
+    CUgraphNode node;
+    CUgraphNodeParams any = {.type = CU_GRAPH_NODE_TYPE_GRAPH};
+    any.graph.graph = child;
+    any.graph.ownership = moved ? CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE : CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE;
+    OK(cuGraphAddNode(&node, parent, &after, NULL, after != NULL, &any));
+    return node;
+}
+
+/* As XLA does with cuBLAS's calls. */
+static void children_in_a_row(void)
+{
+    CUgraph outer;
+    start();
+    OK(cuGraphCreate(&outer, 0));
+    CUgraphNode first = append_child(outer, NULL, CAPTURE(5, 1), false);
+    CUgraphNode second = append_child(outer, first, branches(200, 300, true), false);
+    append_child(outer, second, CAPTURE(3, 2), false);
+    CUgraphExec exec = replay(instantiate(outer), 20);
+    OK(cuGraphExecChildGraphNodeSetParams(exec, first, CAPTURE(7, 6)));
+    replay(exec, 30);
+}
+
+static void moved_child(void)
+{
+    start();
+    CUgraph outer = CAPTURE(1);
+    CUgraphNode first = nodes[0];
+    CUgraph middle = CAPTURE(2, 3);
+    CUgraphNode changed = nodes[1], inner = append_child(middle, changed, CAPTURE(4), false);
+    append_child(outer, first, middle, true);
+    CUgraphExec exec = replay(instantiate(outer), 2);
+    OK(cuGraphExecKernelNodeSetParams(exec, changed, parameters_for(5)));
+    replay(exec, 3);
+    OK(cuGraphExecChildGraphNodeSetParams(exec, inner, CAPTURE(6)));
+    replay(exec, 4);
+}
+
 static void disabled_node(void)
 {
     start();
@@ -282,17 +342,30 @@ static void changed_copy(void)
     replay(exec, 3);
 }
 
-static void conditional(void)
+static void loop_over(int n)
 {
     CUgraphNode node;
     CUgraphNodeParams loop = {.type = CU_GRAPH_NODE_TYPE_CONDITIONAL};
-    start();
     CUgraph graph = CAPTURE(1);
     loop.conditional = (CUDA_CONDITIONAL_NODE_PARAMS){.type = CU_GRAPH_COND_TYPE_WHILE, .size = 1, .ctx = context};
     OK(cuGraphConditionalHandleCreate(&loop.conditional.handle, graph, context, 3, CU_GRAPH_COND_ASSIGN_DEFAULT));
     OK(cuGraphAddNode(&node, graph, nodes, NULL, 1, &loop));
-    OK(cuGraphAddKernelNode(&node, loop.conditional.phGraph_out[0], NULL, 0, parameters_for(2)));
+    OK(cuGraphAddKernelNode(&node, loop.conditional.phGraph_out[0], NULL, 0, parameters_for(n)));
     replay(instantiate(graph), 2);
+}
+
+static void conditional(void)
+{
+    start();
+    loop_over(2);
+}
+
+static void bodies_alike(void)
+{
+    start();
+    loop_over(2);
+    loop_over(3);
+    loop_over(100);
 }
 
 static void into_a_graph(void)
@@ -352,7 +425,8 @@ int main(int argc, char **argv)
         SCENARIO(copies_in_a_child), SCENARIO(replaced_child), SCENARIO(changed_node), SCENARIO(updated),
         SCENARIO(updated_from_its_source), SCENARIO(updated_then_changed), SCENARIO(disabled_node),
         SCENARIO(slow_capture), SCENARIO(broken_capture), SCENARIO(changed_copy), SCENARIO(conditional),
-        SCENARIO(into_a_graph), SCENARIO(per_thread_stream), {NULL, NULL}};
+        SCENARIO(into_a_graph), SCENARIO(per_thread_stream), SCENARIO(updated_branches), SCENARIO(children_in_a_row),
+        SCENARIO(moved_child), SCENARIO(bodies_alike), {NULL, NULL}};
     // clang-format on
     return run_scenario(scenarios, argc, argv);
 }

@@ -132,3 +132,12 @@ FUNCTION(BackendGetAttribute,
 FUNCTION(BackendExecute, launch(handle, "cudnn_generated_engine"),
          cudnnHandle_t handle, cudnnBackendDescriptor_t plan, cudnnBackendDescriptor_t pack)
 /* clang-format on */
+
+/* XLA compiles nothing without it. */
+cudnnStatus_t cudnnGetProperty(libraryPropertyType type, int *value)
+{
+    const int numbers[] = {
+        [MAJOR_VERSION] = CUDNN_MAJOR, [MINOR_VERSION] = CUDNN_MINOR, [PATCH_LEVEL] = CUDNN_PATCHLEVEL};
+    *value = numbers[type];
+    return CUDNN_STATUS_SUCCESS;
+}

@@ -96,11 +96,40 @@ CUresult sim_cuTexObjectDestroy(CUtexObject object)
     return sim_cuSurfObjectDestroy(object);
 }
 
+enum { TENSOR_MAP_RANK = 5 };
+
 CUresult sim_cuTensorMapEncodeTiled(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
                                     const cuuint64_t *sizes, const cuuint64_t *strides, const cuuint32_t *box,
                                     const cuuint32_t *steps, CUtensorMapInterleave interleave,
                                     CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
                                     CUtensorMapFloatOOBfill fill)
 {
-    return ANSWER(map, ((CUtensorMap){.opaque = {(uintptr_t)address}}));
+    if (!rank || rank > TENSOR_MAP_RANK || !sizes || (rank > 1 && !strides) || !box || (uintptr_t)address % 16)
+        return CUDA_ERROR_INVALID_VALUE;
+    /* The real layout is not documented. This one only differs wherever the arguments do. */
+    CUtensorMap made = {.opaque = {(uintptr_t)address, type | (uint64_t)swizzle << 8}};
+    for (cuuint32_t i = 0; i < rank; i++) {
+        made.opaque[2 + i] = sizes[i] | (uint64_t)box[i] << 48;
+        made.opaque[2 + TENSOR_MAP_RANK + i] = i ? strides[i - 1] : 0;
+    }
+    return ANSWER(map, made);
+}
+
+CUresult sim_cuTensorMapEncodeIm2col(CUtensorMap *map, CUtensorMapDataType type, cuuint32_t rank, void *address,
+                                     const cuuint64_t *sizes, const cuuint64_t *strides, const int *lower,
+                                     const int *upper, cuuint32_t channels, cuuint32_t pixels, const cuuint32_t *steps,
+                                     CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                                     CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill)
+{
+    cuuint32_t box[TENSOR_MAP_RANK] = {channels, pixels};
+    return sim_cuTensorMapEncodeTiled(map, type, rank, address, sizes, strides, box, steps, interleave, swizzle,
+                                      promotion, fill);
+}
+
+CUresult sim_cuTensorMapReplaceAddress(CUtensorMap *map, void *address)
+{
+    if (!map || (uintptr_t)address % 16)
+        return CUDA_ERROR_INVALID_VALUE;
+    map->opaque[0] = (uintptr_t)address;
+    return CUDA_SUCCESS;
 }

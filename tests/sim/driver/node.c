@@ -96,6 +96,19 @@ static CUresult put_child(struct destination to, CUgraph child)
                      child);
 }
 
+/* The child itself becomes the node's, so its nodes keep their handles. */
+static CUresult move_child(struct destination to, CUgraph child)
+{
+    if (!handle_is(child, HANDLE_GRAPH) || child->parent)
+        return CUDA_ERROR_INVALID_VALUE;
+    TRY(put_child(to, child));
+    CUgraphNode node = *to.added;
+    graph_release(node->bodies[0]);
+    node->bodies[0] = child;
+    child->parent = node;
+    return CUDA_SUCCESS;
+}
+
 static CUresult put_conditional(struct destination to, CUDA_CONDITIONAL_NODE_PARAMS *conditional)
 {
     if (!to.added || !conditional->size || conditional->size > MAX_BODIES)
@@ -127,6 +140,8 @@ static CUresult put_any(struct destination to, CUgraphNodeParams *any)
     case CU_GRAPH_NODE_TYPE_HOST:
         return put_host(to, &(CUDA_HOST_NODE_PARAMS){any->host.fn, any->host.userData});
     case CU_GRAPH_NODE_TYPE_GRAPH:
+        if (to.added && any->graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE)
+            return move_child(to, any->graph.graph);
         return put_child(to, any->graph.graph);
     case CU_GRAPH_NODE_TYPE_EMPTY:
         return put(to, (struct work){.type = any->type});

@@ -53,6 +53,10 @@ static const struct property {
     PROPERTY(clusterLaunch, CLUSTER_LAUNCH),
 };
 
+#if CUDART_VERSION < 13000
+#define runtime_cudaGetDeviceProperties runtime_cudaGetDeviceProperties_v2
+#endif
+
 cudaError_t runtime_cudaGetDeviceProperties(struct cudaDeviceProp *out, int device)
 {
     memset(out, 0, sizeof *out);
@@ -83,10 +87,19 @@ cudaError_t runtime_cudaSetDevice(int device)
 
 cudaError_t runtime_cudaDeviceSynchronize(void)
 {
+#if CUDART_VERSION < 13000
+    return RUNTIME_RESULT(DRIVER(cuCtxSynchronize)());
+#else
     CUcontext context = NULL;
     DRIVER(cuCtxGetCurrent)(&context);
     return RUNTIME_RESULT(
         CLIENT_LOOK_UP(PFN_cuCtxSynchronize_v13000, client_proc_address, "cuCtxSynchronize", 13000)(context));
+#endif
+}
+
+cudaError_t runtime_cudaSetDeviceFlags(unsigned int flags)
+{
+    return RUNTIME_RESULT(DRIVER(cuDevicePrimaryCtxSetFlags)(client_device(), flags));
 }
 
 cudaError_t runtime_cudaDeviceReset(void)

@@ -13,6 +13,7 @@ NEEDS_ONLY_DRIVER = {
     "cudaGetDevice",
     "cudaGetDeviceCount",
     "cudaGetDeviceProperties",
+    "cudaGetDeviceProperties_v2",
     "cudaGetDriverEntryPoint",
     "cudaGetDriverEntryPointByVersion",
     "cudaPointerGetAttributes",
@@ -48,11 +49,15 @@ def targets():
     """The C expression that does each implemented function's work."""
     rows = [line.split() for line in (HERE / "forwards.txt").read_text().splitlines() if not line.startswith("#")]
     found = {
-        name: f'CLIENT_LOOK_UP(__typeof__({name}) *, client_proc_address, "{driver}", 13000)' for name, driver in rows
+        name: f'CLIENT_LOOK_UP(__typeof__({name}) *, client_proc_address, "{driver}", CUDART_VERSION)'
+        for name, driver in rows
     }
     for source in HERE.glob("*.c"):
         for name in re.findall(r"^cudaError_t runtime_(cuda\w+)\(", source.read_text(), re.M):
             found[name] = f"runtime_{name}"
+    # CUDA 12's header renames these, and with them the function that implements one.
+    found["cudaGetDeviceProperties_v2"] = "runtime_cudaGetDeviceProperties_v2"
+    found["cudaStreamGetCaptureInfo_v2"] = found["cudaStreamGetCaptureInfo"]
     return found
 
 
