@@ -45,7 +45,11 @@
     X(MESSAGES, "messages", "later messages and facts are left out", "mend what the earlier messages name") \
     X(MODULES, "modules", "the work of further modules is not placed", BOUND_SHORTER) \
     X(STEPS, "steps_in_flight", "some times arrived too late to count towards their step", BOUND_WAIT) \
-    X(PHASE_NODES, "nodes_in_phases", "some graphs' nodes lose their grids, ranges and stacks", BOUND_SHORTER)
+    X(PHASE_NODES, "nodes_in_phases", "some graphs' nodes lose their grids, ranges and stacks", BOUND_SHORTER) \
+    X(HOLDERS, "memory_sites", "further call sites' memory shares one row", "set KHOOK_STACKS=off") \
+    X(BLOCKS, "allocations", "further allocations are not counted as held", "allocate fewer, larger blocks") \
+    X(CHANNELS, "communicators", "'khook status' cannot compare the ranks of further communicators and peers", \
+      "use fewer communicators")
 // clang-format on
 
 enum bound {

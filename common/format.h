@@ -13,6 +13,7 @@
 #include "common/steps.h"
 #include "common/timers.h"
 #include "common/value.h"
+#include "common/holding_format.h"
 
 #define FORMAT_MAGIC "KHOOKREC"
 #define FORMAT_VERSION 1
@@ -83,6 +84,8 @@ static inline uint32_t format_body_check(const void *body, size_t size)
     X(BUSY, 68, struct format_busy, 4144)           /* an element's index is its device's */   \
     X(CLASSES, 69, struct format_class, 64)         /* in no order */                          \
     X(BOUNDS, 70, struct format_bound, 8)           /* an element's index is its enum bound */ \
+    X(HOLDERS, 80, struct format_holder, 64)        /* a refusal knows them by their index */  \
+    X(ACCOUNTS, 81, struct format_account, 1072)    /* common/holding_format.h */              \
     X(STEPS, 71, struct format_steps, 48)           /* in no order */                          \
     X(REPLAYS, 72, struct format_replays, 32)       /* an element's index is graph * PHASE_COUNT + phase */
 
@@ -97,6 +100,8 @@ enum format_type {
     FORMAT_LAST_DEFINITION = FORMAT_AFTER_DEFINITIONS - 1,
     FORMAT_STATE = 64, /* format_state */
     FORMAT_PAGES(X)
+    FORMAT_PULSE = 104,   /* common/pulse_format.h */
+    FORMAT_GPU = 105,     /* only in the file of report/read/gpu_format.h */
     FORMAT_TIMELINE = 96, /* format_timeline */
     FORMAT_SAMPLE = 112,  /* only in the file of common/sample_format.h */
     FORMAT_LATE = 97      /* format_lates; only in the file of a mark */
@@ -116,12 +121,20 @@ enum {
  * cupti_version, cupti_path, graphs, shapes, stacks, rules, python (sys.executable), torch_version, triton_version,
  * capture (the setting), capture_skipped and capture_matched (present once a launch has been), capsule (the name of
  * the last one saved), step (the setting, unless it is auto), step_source (a name from common/steps.h), step_label,
+ * library_path (LD_LIBRARY_PATH),
  * step_group (equal in the processes that take their steps together), first_step_ns. Numbers are decimal. A fact that
  * is not known is absent. */
 
 struct format_notice {
     uint64_t time;
     char text[]; /* one line for the user, to the end of the body */
+};
+
+/* What one multiprocessor holds at once. Zeros are unknown. */
+struct format_sm {
+    uint32_t threads, blocks, registers, shared_bytes;
+    uint32_t reserved_bytes; /* of shared memory, for each block */
+    uint32_t unused;
 };
 
 struct format_device {
@@ -131,6 +144,7 @@ struct format_device {
     uint64_t memory_bytes;
     uint32_t major, minor, multiprocessors, l2_bytes;
     uint64_t memory_bandwidth; /* bytes a second; 0 is unknown */
+    struct format_sm sm;
 };
 
 struct format_signature {

@@ -13,6 +13,7 @@
 enum { TIMER_WANTED_AUTO, TIMER_WANTED_CUPTI, TIMER_WANTED_EVENTS };
 enum { GRAPHS_NODES, GRAPHS_WHOLE };
 enum { STACKS_FIRST, STACKS_ALL, STACKS_OFF };
+enum { MEMORY_DRIVER, MEMORY_TENSORS, MEMORY_OFF };
 enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
 
 /* A start is a delay in nanoseconds, or one of these. */
@@ -49,6 +50,9 @@ enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
       "the most that one capsule may take on disk") \
     X(capture_wait_ns, TIME, "KHOOK_CAPTURE_WAIT", "capture-wait", "TIME", "60s", \
       "the longest wait for a captured launch's stream") \
+    X(memory, CHOICE, "KHOOK_MEMORY", "memory", "driver|tensors|off", "driver", \
+      "whose allocations to follow: 'tensors' adds PyTorch's allocator") \
+    X(stuck_ns, TIME, "KHOOK_STUCK", "stuck", "TIME|off", "60s", "report work or a wait that makes no progress for so long") \
     X(rules, PATH, "KHOOK_RULES", "rules", "FILE", "", "a file of your own bucket rules") \
     X(quiet, SWITCH, "KHOOK_QUIET", "quiet", "on|off", "off", "write the files, print only warnings") \
     X(debug, SWITCH, "KHOOK_DEBUG", "debug", "on|off", "off", "log what the library decides, in the run's folder")

@@ -5,6 +5,7 @@
 #include "collector/life/window.h"
 #include "collector/timer/timer.h"
 #include "preload/hook.h"
+#include "collector/launch/blocks.h"
 
 static __thread bool initialising;
 
@@ -87,6 +88,7 @@ static void leave_context(CUcontext context)
 {
     if (context)
         timer_leave(context, -1);
+    blocks_leave_context(context);
 }
 
 static void leave_primary(CUdevice device, bool reset)
@@ -96,6 +98,7 @@ static void leave_primary(CUdevice device, bool reset)
     if (!reset && primaries[device].references > 0 && --primaries[device].references > 0)
         return;
     timer_leave(primaries[device].context, device);
+    blocks_leave_context(primaries[device].context);
 }
 
 #define DESTROYS(symbol, since, parameters, arguments, before) \

@@ -27,7 +27,7 @@ struct transfer {
 static void begin(struct transfer *transfer, const struct hook *hook, CUstream stream, struct copy copy)
 {
     struct work *work = &transfer->work;
-    transfer->start = host_begin();
+    transfer->start = host_begin(hook->symbol);
     work->per_thread = hook->per_thread;
     /* The driver does nothing for a copy of no bytes. */
     transfer->counted = copy.bytes && work_open(work, stream);
@@ -39,8 +39,10 @@ static void begin(struct transfer *transfer, const struct hook *hook, CUstream s
     if (copy.to.type)
         describe_copy(&work->site, copy.to, copy.from);
     work_copy(work, copy.bytes);
-    if (transfer->start && !work->captured)
+    if (transfer->start && !work->captured) {
         transfer->start = work->entry.time;
+        thread_call_open(&work->thread->driver_call, hook->symbol, work->entry.site, transfer->start);
+    }
 }
 
 static CUresult end(struct transfer *transfer, struct hook *hook, CUresult result)

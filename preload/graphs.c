@@ -4,6 +4,7 @@
 #include "collector/launch/stream_capture.h"
 #include "collector/launch/work.h"
 #include "preload/hook.h"
+#include "collector/launch/collectives.h"
 
 #define STREAM work_stream(stream, hook->per_thread)
 #define AFTER const CUgraphNode *after, size_t count
@@ -36,7 +37,7 @@ static void after_end_capture(CUstream stream, CUresult result)
 
 HOOK_TWINS(cuStreamEndCapture, _ptsz, 10000, (CUstream stream, CUgraph *graph), (stream, graph))
 {
-    uint64_t start = host_begin();
+    uint64_t start = host_begin(hook->symbol);
     CUresult result = real(stream, graph);
     if (start)
         hook_timed(hook, start, HOST_LIGHT, 0);
@@ -48,6 +49,7 @@ HOOK_TWINS(cuGraphLaunch, _ptsz, 10000, (CUgraphExec exec, CUstream stream), (ex
 {
     struct work work;
     work.per_thread = hook->per_thread;
+    collectives_replay(exec);
     if (!state_recording() || !work_open(&work, stream))
         return WORK_PASS_BY(real(exec, stream));
     work_graph(&work, exec);
@@ -60,7 +62,7 @@ HOOK_TWINS(cuGraphLaunch, _ptsz, 10000, (CUgraphExec exec, CUstream stream), (ex
 
 HOOK(cuGraphDestroy, 10000, (CUgraph graph), (graph))
 {
-    HOOK_BEFORE(graph_nodes_forget_graph(graph));
+    HOOK_BEFORE(graph_nodes_forget_graph(graph), collectives_copy(graph, NULL));
     HOOK_TIMED(HOST_LIGHT, 0, (graph))
 }
 
@@ -72,7 +74,7 @@ HOOK(cuGraphDestroyNode, 10000, (CUgraphNode node), (node))
 
 HOOK(cuGraphExecDestroy, 10000, (CUgraphExec exec), (exec))
 {
-    HOOK_BEFORE(graph_exec_destroying(exec));
+    HOOK_BEFORE(graph_exec_destroying(exec), collectives_copy(exec, NULL));
     HOOK_TIMED(HOST_LIGHT, 0, (exec))
 }
 
@@ -129,7 +131,7 @@ static void added_any(CUgraph graph, CUgraphNode node, const CUgraphNodeParams *
               graph_nodes_changed(node))
 #define INSTANTIATES(kind, symbol, since, last_parameters, ...)                                      \
     kind(symbol, since, HOST_SLOW, 0, (CUgraphExec * exec, CUgraph graph HOOK_MORE last_parameters), \
-         (exec, graph, __VA_ARGS__), graph_exec_created(*exec, graph))
+         (exec, graph, __VA_ARGS__), graph_exec_created(*exec, graph), collectives_copy(*exec, graph))
 #define SETS(symbol, since, last_parameters, last_arguments, ...)                                           \
     HOOK_CALL(symbol, since, HOST_LIGHT, 0, (CUgraphExec exec, CUgraphNode node HOOK_MORE last_parameters), \
               (exec, node HOOK_MORE last_arguments), __VA_ARGS__)
@@ -150,7 +152,7 @@ ADDS(cuGraphAddNode_v2, 12030, ANY,
 ADDS(cuGraphAddNode_v3, 13040, ANY,
      (const CUgraphNode *after, const CUgraphEdgeData *edges, size_t count, CUgraphNodeParams *any), after, edges, count, any)
 HOOK_CALL(cuGraphClone, 10000, HOST_LIGHT, 0, (CUgraph *clone, CUgraph original), (clone, original),
-          graph_nodes_cloned(*clone, original))
+          graph_nodes_cloned(*clone, original), collectives_copy(*clone, original))
 
 CHANGES(cuGraphKernelNodeSetParams, 10000, const CUDA_KERNEL_NODE_PARAMS_v1)
 CHANGES(cuGraphKernelNodeSetParams_v2, 12000, const CUDA_KERNEL_NODE_PARAMS)
@@ -166,9 +168,9 @@ INSTANTIATES(HOOK_STREAM_CALL, cuGraphInstantiateWithParams, 12000, (CUDA_GRAPH_
 
 HOOK_CALL(cuGraphExecUpdate, 10020, HOST_SLOW, 0,
           (CUgraphExec exec, CUgraph graph, CUgraphNode *failed, CUgraphExecUpdateResult *outcome),
-          (exec, graph, failed, outcome), graph_exec_updated(exec, graph))
+          (exec, graph, failed, outcome), graph_exec_updated(exec, graph), collectives_copy(exec, graph))
 HOOK_CALL(cuGraphExecUpdate_v2, 12000, HOST_SLOW, 0, (CUgraphExec exec, CUgraph graph, CUgraphExecUpdateResultInfo *outcome),
-          (exec, graph, outcome), graph_exec_updated(exec, graph))
+          (exec, graph, outcome), graph_exec_updated(exec, graph), collectives_copy(exec, graph))
 
 SETS(cuGraphExecKernelNodeSetParams, 10010, (const CUDA_KERNEL_NODE_PARAMS_v1 *kernel), (kernel),
      set_kernel(exec, node, &(CUDA_KERNEL_NODE_PARAMS){KERNEL_FIELDS(kernel), .kern = NULL}))

@@ -107,11 +107,21 @@ static size_t base_length(const struct hook *hook)
     return strcspn(hook->symbol, "_");
 }
 
-void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint16_t flags)
+static enum string_number name_of(struct hook *hook)
 {
     if (!hook->name)
         hook->name = define_body(FORMAT_STRING, hook->symbol, base_length(hook));
-    host_end(start, hook->name, weight, flags);
+    return hook->name;
+}
+
+void hook_describe_wait(struct hook *hook, uint16_t flags)
+{
+    host_describe_wait(name_of(hook), flags);
+}
+
+void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint16_t flags)
+{
+    host_end(start, name_of(hook), weight, flags);
 }
 
 static bool has_base(const struct hook *hook, const char *name)

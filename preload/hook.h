@@ -10,6 +10,8 @@
 
 #include "collector/cuda/driver.h"
 #include "collector/launch/host.h"
+#include "collector/life/pulse.h"
+#include "collector/tally/progress.h"
 
 struct hook {
     const char *symbol;
@@ -31,6 +33,15 @@ void *hook_find_next(struct hook *hook);
 /* Called after cuInit. Any call of the loader's clears the program's dlerror(), so later hooks must need none. */
 void hook_resolve_all(void);
 
+void hook_describe_wait(struct hook *hook, uint16_t flags);
+
+static inline CUresult hook_returns(const struct hook *hook, CUresult result)
+{
+    if (__builtin_expect(result != CUDA_SUCCESS, 0))
+        pulse_note_error((int)result, hook->symbol);
+    return result;
+}
+
 /* Ends what host_begin() began. */
 void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint16_t flags);
 
@@ -45,7 +56,8 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
     static struct hook *entry_##symbol __attribute__((used, section("khook_hooks"))) = &table_##symbol;            \
     static CUresult wrapper_##symbol HOOK_OR_VOID parameters                                                       \
     {                                                                                                              \
-        return body(&table_##symbol, (__typeof__(symbol) *)table_##symbol.real HOOK_MORE arguments);               \
+        __typeof__(symbol) *found_ = (__typeof__(symbol) *)table_##symbol.real; \
+        return hook_returns(&table_##symbol, body(&table_##symbol, found_ HOOK_MORE arguments));               \
     }                                                                                                              \
     __attribute__((visibility("default"))) __typeof__(symbol) hook_##symbol;                                       \
     CUresult hook_##symbol HOOK_OR_VOID parameters                                                                 \
@@ -55,7 +67,7 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
             next = hook_find_next(&table_##symbol);                                                                \
         if (!next)                                                                                                 \
             return CUDA_ERROR_NOT_INITIALIZED;                                                                     \
-        return body(&table_##symbol, (__typeof__(symbol) *)next HOOK_MORE arguments);                              \
+        return hook_returns(&table_##symbol, body(&table_##symbol, (__typeof__(symbol) *)next HOOK_MORE arguments));                              \
     }                                                                                                              \
     __asm__(".symver hook_" #symbol ", " #symbol "@KHOOK");
 
@@ -76,16 +88,27 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
     HOOK_ENTRIES(symbol##suffix, run_##symbol, since, true, parameters, arguments) \
     HOOK_BODY(symbol, parameters)
 
-/* A body that makes the call and counts its time on the host. What follows `arguments` is done if it succeeded and
- * CUDA is being watched. */
-#define HOOK_TIMED(weight, flags, arguments, ...)    \
-    {                                                \
-        uint64_t start_ = host_begin();              \
-        CUresult result_ = real arguments;           \
-        if (start_)                                  \
+/* Makes the call, and counts its time on the host. */
+#define HOOK_TIMED_CALL(weight, flags, arguments) \
+    ({ \
+        uint64_t start_ = host_begin(hook->symbol); \
+        bool waits_ = start_ && ((flags) & SITE_WAITS); \
+        if (waits_) \
+            hook_describe_wait(hook, flags); \
+        CUresult returned_ = real arguments; \
+        if (start_) \
             hook_timed(hook, start_, weight, flags); \
-        HOOK_AFTER(result_, __VA_ARGS__);            \
-        return result_;                              \
+        if (waits_ && returned_ == CUDA_SUCCESS) \
+            progress_note_wait(start_); \
+        returned_; \
+    })
+
+/* The same as a body. What follows `arguments` is done if it succeeded and CUDA is being watched. */
+#define HOOK_TIMED(weight, flags, arguments, ...) \
+    { \
+        CUresult result_ = HOOK_TIMED_CALL(weight, flags, arguments); \
+        HOOK_AFTER(result_, __VA_ARGS__); \
+        return result_; \
     }
 
 #define HOOK_AFTER(result, ...)                            \

@@ -63,6 +63,12 @@ static __attribute__((noinline)) void describe_device(unsigned index)
                                  .multiprocessors = attribute(device, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
                                  .l2_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
                                  .memory_bandwidth = memory_bandwidth(device)};
+    body.sm = (struct format_sm){
+        .threads = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+        .blocks = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+        .registers = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+        .shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+        .reserved_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
     memcpy(body.uuid, uuid.bytes, sizeof body.uuid);
     define_add(FORMAT_DEVICE, index, &(struct iovec){&body, sizeof body}, 1, NULL);
     defined_devices |= UINT64_C(1) << index;
@@ -97,4 +103,9 @@ void driver_define_wanted_devices(void)
 {
     for (uint64_t left = wanted_devices; left; left &= left - 1)
         define_device((unsigned)__builtin_ctzll(left));
+}
+
+uint64_t driver_defined_devices(void)
+{
+    return defined_devices;
 }

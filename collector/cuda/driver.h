@@ -20,6 +20,7 @@
     X(cuDeviceGetUuid_v2)                \
     X(cuDeviceGetAttribute)              \
     X(cuDeviceTotalMem_v2)               \
+    X(cuMemGetInfo_v2)                   \
     X(cuCtxGetCurrent)                   \
     X(cuCtxPushCurrent_v2)               \
     X(cuCtxPopCurrent_v2)                \
@@ -81,5 +82,8 @@ uint8_t driver_current_device(void);
  * a lock. The second then puts the device in the recording. */
 void driver_want_device(unsigned index);
 void driver_define_wanted_devices(void);
+
+/* A bit for each device that is in the recording. It asks the driver nothing. */
+uint64_t driver_defined_devices(void);
 
 #endif

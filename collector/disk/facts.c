@@ -91,6 +91,8 @@ static void define_identity(void)
         text[length] = '\0';
         define_fact("executable", text);
     }
+    if (getenv("LD_LIBRARY_PATH"))
+        define_fact("library_path", getenv("LD_LIBRARY_PATH"));
     if (getcwd(text, sizeof text))
         define_fact("cwd", text);
 }

@@ -128,6 +128,13 @@ bool file_write(uint64_t offset, const void *data, size_t size)
     return true;
 }
 
+bool file_rewrite(uint64_t offset, const void *data, size_t size)
+{
+    struct stat status;
+    int own = descriptor;
+    return is_ours(own, &status) && pwrite(own, data, size, (off_t)offset) == (ssize_t)size;
+}
+
 uint64_t file_append(const void *data, size_t size)
 {
     if (!file_write(end, data, size))

@@ -15,6 +15,9 @@ bool file_is_gone(void);
 
 bool file_write(uint64_t offset, const void *data, size_t size);
 
+/* The same from khook's other thread, over what has been written before. It mends nothing, and tells of no failure. */
+bool file_rewrite(uint64_t offset, const void *data, size_t size);
+
 /* Returns where it wrote, or 0. */
 uint64_t file_append(const void *data, size_t size);
 

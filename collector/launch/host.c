@@ -9,29 +9,48 @@
 #include "collector/launch/step.h"
 #include "collector/site/site.h"
 
+static struct entry describe(enum string_number name, enum host_weight weight, uint16_t flags)
+{
+    struct format_site site = {.kind = SITE_CALL, .device = FORMAT_NO_DEVICE, .flags = flags, .what = name};
+    site.phase = (uint8_t)step_now().phase;
+    if (weight == HOST_LIGHT)
+        return (struct entry){.type = ENTRY_COUNTED, .site = site_intern(&site, SITE_NO_STACKS)};
+    site.device = driver_current_device();
+    site.range = range_current();
+    scope_fill(&site, false);
+    struct entry entry = {.type = ENTRY_HOST};
+    entry.site = credit_call(&site, weight == HOST_BLOCKING ? SITE_ALL_STACKS : SITE_FIRST_STACKS, &entry.size_offset);
+    return entry;
+}
+
+void host_describe_wait(enum string_number name, uint16_t flags)
+{
+    struct thread *thread = queue_own_thread;
+    int saved = errno;
+    thread->wait = describe(name, HOST_BLOCKING, flags);
+    atomic_store_explicit(&thread->driver_call.site, thread->wait.site, memory_order_relaxed);
+    errno = saved;
+}
+
 void host_end(uint64_t start, enum string_number name, enum host_weight weight, uint16_t flags)
 {
     uint64_t end = clock_now();
-    if (!state_started())
-        return;
-    struct thread *thread = queue_thread();
+    struct thread *thread = queue_own_thread;
     if (!thread)
         return;
+    thread_call_close(&thread->driver_call);
+    if (!state_started())
+        return;
     int saved = errno;
-    struct format_site site = {.kind = SITE_CALL, .device = FORMAT_NO_DEVICE, .flags = flags, .what = name};
-    site.phase = (uint8_t)step_now().phase;
-    enum site_stacks stacks = SITE_NO_STACKS;
-    if (weight != HOST_LIGHT) {
-        site.device = driver_current_device();
-        site.range = range_current();
-        scope_fill(&site, false);
-        stacks = weight == HOST_BLOCKING ? SITE_ALL_STACKS : SITE_FIRST_STACKS;
+    struct entry entry;
+    if (flags & SITE_WAITS && thread->wait.site) {
+        entry = thread->wait;
+        thread->wait.site = NO_SITE;
+    } else {
+        entry = describe(name, weight, flags);
     }
-    struct entry entry = {.type = weight == HOST_LIGHT ? ENTRY_COUNTED : ENTRY_HOST, .time = start, .end = end};
-    if (weight == HOST_LIGHT)
-        entry.site = site_intern(&site, stacks);
-    else
-        entry.site = credit_call(&site, stacks, &entry.size_offset);
+    entry.time = start;
+    entry.end = end;
     queue_push(thread, &entry);
     errno = saved;
 }

@@ -12,11 +12,19 @@ enum host_weight {
     HOST_BLOCKING /* and each call path apart: the question is who waited */
 };
 
-/* The time to pass to host_end(), or 0 when the call is not to be recorded. */
-static inline uint64_t host_begin(void)
+/* The time to pass to host_end(), or 0 when the call is not to be recorded. `symbol` must last. */
+static inline uint64_t host_begin(const char *symbol)
 {
-    return state_recording() && !(queue_own_thread && queue_own_thread->depth) ? clock_now() : 0;
+    struct thread *thread = state_recording() ? queue_thread() : NULL;
+    if (!thread || thread->depth)
+        return 0;
+    uint64_t now = clock_now();
+    thread_call_open(&thread->driver_call, symbol, NO_SITE, now);
+    return now;
 }
+
+/* After that, for a call that exists to wait: finds its site first, since it may never return. */
+void host_describe_wait(enum string_number name, uint16_t flags);
 
 void host_end(uint64_t start, enum string_number name, enum host_weight weight, uint16_t flags);
 

@@ -287,6 +287,13 @@ bool scope_fill(struct format_site *site, bool in_graph)
     return true;
 }
 
+void scope_name_outermost(enum signature_number *signature, uint16_t *module)
+{
+    struct scopes *scopes = own_scopes();
+    *module = current_module(scopes);
+    *signature = scopes && scopes->depth ? signature_of(&scopes->frames[0]) : NO_SIGNATURE;
+}
+
 static void join_class(struct scopes *scopes, uint32_t index, bool in_graph)
 {
     struct frame *frame = &scopes->frames[index];

@@ -49,6 +49,9 @@ void scope_close(const void *token);
  * SITE_FOLDED where they find no room. Returns false when no operator is open. */
 bool scope_fill(struct format_site *site, bool in_graph);
 
+/* The outermost operator that is open, which is the one that the program called, and the module. Either may be 0. */
+void scope_name_outermost(enum signature_number *signature, uint16_t *module);
+
 /* For such a site that cannot be exact: gives it the call's size class, or an operator from the reserve, or else the
  * operator's name alone. Returns false when no operator is open. */
 bool scope_coarsen(struct format_site *site, bool in_graph, struct size_class_member *member);

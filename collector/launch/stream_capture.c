@@ -43,6 +43,12 @@ static CUgraph ask(CUstream stream, CUgraphNode *node)
     return graph;
 }
 
+CUgraph stream_capture_graph(CUstream stream)
+{
+    CUgraphNode node = NULL;
+    return ask(stream, &node);
+}
+
 void stream_capture_began(CUstream stream)
 {
     CUgraphNode node = NULL;

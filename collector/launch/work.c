@@ -16,6 +16,7 @@
 #include "collector/tally/event_pairs.h"
 
 __thread bool work_passed_by;
+__thread enum site_number work_failed;
 
 struct work *work_for_unseen(struct thread *thread, bool per_thread)
 {
@@ -141,6 +142,8 @@ void work_close(struct work *work, CUresult result)
 {
     struct thread *thread = work->thread;
     thread->work = NULL;
+    if (result != CUDA_SUCCESS)
+        work_failed = work->entry.site;
     if (work->announced && result != CUDA_SUCCESS) {
         work->entry.type = ENTRY_CANCEL;
         queue_push(thread, &work->entry);

@@ -23,6 +23,9 @@ struct work {
 /* True during a driver call that its hook has left out because the window was closed. */
 extern __thread bool work_passed_by;
 
+/* The site of this thread's last launch that the driver answered with an error. */
+extern __thread enum site_number work_failed;
+
 #define WORK_PASS_BY(call)       \
     ({                           \
         work_passed_by = true;   \

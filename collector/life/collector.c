@@ -29,6 +29,7 @@
 #include "collector/tally/timeline.h"
 #include "collector/tally/totals.h"
 #include "collector/timer/timer.h"
+#include "collector/tally/holdings.h"
 
 #define MOST_UNPROFILED_BYTES 512
 #define FEWEST_DESCRIPTORS 32 /* khook keeps three */
@@ -238,7 +239,7 @@ static bool create_recording(void)
         notice_tell("not recording: the program needs the few descriptors that it may open; raise 'ulimit -n'");
         return false;
     }
-    if (!site_start() || !totals_start() || !mirrors_start() || !busy_start() || !steps_start()) {
+    if (!site_start() || !totals_start() || !mirrors_start() || !busy_start() || !steps_start() || !holdings_start()) {
         notice_tell("not recording: out of memory");
         return false;
     }

@@ -17,6 +17,7 @@
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 #include "collector/timer/timer.h"
+#include "collector/life/pulse.h"
 
 #define TIMELINE_BATCH 4096
 
@@ -61,8 +62,8 @@ static void describe_process(struct format_state *body)
 
 bool recording_create(const char *folder)
 {
-    /* The facts come first, so that a reader can learn whose file it is without going further than the state. */
-    if (!file_create(folder) || !write_definitions())
+    /* The facts and the pulse come first, so that a reader can get those without going further than the state. */
+    if (!file_create(folder) || !write_definitions() || !pulse_create())
         return false;
     state.body.time = clock_now();
     describe_process(&state.body);

@@ -134,6 +134,11 @@ void reporter_watch(const struct job *job, const char *folder)
         run_finish(folder, "--watch", NULL, true);
 }
 
+void reporter_alarm(const char *folder)
+{
+    run_finish(folder, "--alarm", NULL, false);
+}
+
 void reporter_leave(const struct job *job, const char *folder)
 {
     char pid[16];

@@ -8,6 +8,9 @@
 /* Starts the job's watcher, unless it has one: it reports the run if no process lives to do so. */
 void reporter_watch(const struct job *job, const char *folder);
 
+/* Has it said on stderr that the run is stuck, or no longer is, unless that has been said. Waits for that. */
+void reporter_alarm(const char *folder);
+
 /* Has the run reported if the caller is the last of its job, and waits for that. */
 void reporter_leave(const struct job *job, const char *folder);
 

@@ -15,6 +15,7 @@
 #include "collector/life/window.h"
 #include "collector/tally/queue.h"
 #include "collector/timer/timer.h"
+#include "collector/life/pulse.h"
 
 #define TICK (20 * MILLISECOND)
 #define WRITE_PERIOD (250 * MILLISECOND)
@@ -66,6 +67,7 @@ static void finish(void)
     }
     timer_flush_unfinished();
     gather(false);
+    pulse_end();
     recording_write(true);
     notice_print();
 }
@@ -79,14 +81,19 @@ static void run(void)
             change_stage(now, now == FINISH_WANTED ? FINISHED : PAUSED);
             wait_for_stage_to_pass(PAUSED, FINISH_WAIT);
             change_stage(PAUSED, RUNNING);
+            if (stage == RUNNING)
+                pulse_go_on();
             continue;
         }
         wake_clear();
-        bool due = window_tick() || clock_steady() - written_at >= WRITE_PERIOD;
+        bool awaited = pulse_tick();
+        bool due = window_tick() || awaited || clock_steady() - written_at >= WRITE_PERIOD;
         gather(due);
         if (due) {
             written_at = clock_steady();
+            pulse_before_write();
             recording_write(false);
+            pulse_after_write();
             /* These may switch CUPTI off, which is the likeliest call not to return. */
             window_after_write();
             timer_check();
@@ -111,6 +118,7 @@ static void *start(void *unused)
         while (stage == CREATED)
             wake_wait_on(&stage, CREATED, SECOND);
         timer_enter_worker();
+        pulse_start(own_folder);
         run();
     }
     return unused;

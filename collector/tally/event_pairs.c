@@ -9,6 +9,7 @@
 #include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
+#include "collector/tally/progress.h"
 
 #define BATCH 2048
 #define MAX_BUSY_STREAMS 64
@@ -269,7 +270,9 @@ static void close_pool(struct pool *pool)
 static void add_time(const struct event_pair *pair)
 {
     steps_await(pair->step, -1);
-    if (totals_add_execution(&pair->execution, pair->pool->device, pair->era) && pair->step)
+    if (!totals_add_execution(&pair->execution, pair->pool->device, pair->era))
+        progress_note_no_time(&pair->execution, pair->pool->device, 0);
+    else if (pair->step)
         steps_add_time(pair->step, &pair->execution, pair->era);
 }
 
@@ -284,6 +287,7 @@ static bool gather_pool(struct pool *pool)
     tally_lock();
     for (int i = 0; i < count; i++)
         add_time(done[i]);
+    progress_note_running(pool, pool->device, pool->running ? &pool->running->execution : NULL);
     tally_counts.pending -= (uint64_t)count;
     tally_unlock();
     in_flight -= (uint64_t)count;

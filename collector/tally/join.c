@@ -10,6 +10,7 @@
 #include "collector/tally/bodies.h"
 #include "collector/tally/generation.h"
 #include "collector/tally/late.h"
+#include "collector/tally/progress.h"
 #include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
@@ -320,7 +321,7 @@ static bool join(const struct join_record *record, struct launch *launch, uint32
     if (!execution.site)
         return true;
     if (!totals_add_execution(&execution, record->site.device, record_era))
-        return false;
+        return progress_note_no_time(&execution, record->site.device, (uint32_t)record->node);
     if (launch && launch->step)
         steps_add_time(launch->step, &execution, record_era);
     if (record->merged > 1 && launch && launch->batch) {

@@ -17,6 +17,7 @@
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 #include "collector/tally/totals.h"
+#include "collector/tally/progress.h"
 
 /* Threads that have ended wait for the taker; past this many, a new thread does the taking. */
 #define MAX_GONE 64
@@ -54,6 +55,7 @@ struct thread *queue_create_thread(void)
     struct thread *thread = memory_map(sizeof *thread);
     if (thread) {
         thread->id = (uint32_t)syscall(SYS_gettid);
+        pthread_getcpuclockid(pthread_self(), &thread->cpu_clock);
         thread->next = threads;
         while (!atomic_compare_exchange_weak(&threads, &thread->next, thread)) {
         }
@@ -105,6 +107,7 @@ static void take(const struct entry *entry, uint32_t thread)
     switch (entry->type) {
     case ENTRY_LAUNCH:
         count(entry, 1);
+        progress_note_launch(entry);
         tally_counts.last_launch = entry->time;
         if (entry->step)
             steps_add_launch(entry, hash_of_work(entry));
@@ -115,6 +118,7 @@ static void take(const struct entry *entry, uint32_t thread)
         break;
     case ENTRY_CANCEL:
         count(entry, -1);
+        progress_note_cancel(entry);
         join_cancel(entry);
         break;
     case ENTRY_IGNORE:
@@ -169,6 +173,12 @@ void queue_drain(void)
     tally_lock();
     queue_drain_locked();
     tally_unlock();
+}
+
+struct thread *queue_first_thread(void)
+{
+    TALLY_ASSERT_LOCKED();
+    return threads;
 }
 
 bool queue_any_launching(void)

@@ -6,11 +6,31 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "collector/tally/entry.h"
 
 #define QUEUE_SIZE 4096
 #define QUEUE_RAW_CACHE 1024
+
+/* The call that a thread is in, for another thread to read. */
+struct thread_call {
+    _Atomic uint64_t since; /* 0 for none; stored last */
+    const char *_Atomic name;
+    _Atomic enum site_number site;
+};
+
+static inline void thread_call_open(struct thread_call *call, const char *name, enum site_number site, uint64_t now)
+{
+    atomic_store_explicit(&call->name, name, memory_order_relaxed);
+    atomic_store_explicit(&call->site, site, memory_order_relaxed);
+    atomic_store_explicit(&call->since, now, memory_order_release);
+}
+
+static inline void thread_call_close(struct thread_call *call)
+{
+    atomic_store_explicit(&call->since, 0, memory_order_relaxed);
+}
 
 struct thread {
     uint32_t id;
@@ -22,10 +42,16 @@ struct thread {
     bool own_work;          /* the GPU work that this thread asks for now is khook's, and is left out */
     _Atomic bool launching; /* between work_open() and work_close() */
     _Atomic uint32_t head;
+    struct thread_call driver_call, library_call;
+    struct entry wait; /* described before it begins; its site is 0 otherwise */
+    clockid_t cpu_clock;
 
     _Alignas(64) _Atomic uint32_t tail;
     _Atomic bool gone;
     struct thread *next;
+    struct thread_watch {
+        uint64_t mark, time, cpu_ns; /* what open_calls.c last saw it in, and when it first did */
+    } watched;
 
     _Alignas(64) struct entry queue[QUEUE_SIZE];
     struct raw_call {
@@ -60,6 +86,9 @@ static inline void queue_push(struct thread *thread, const struct entry *entry)
 /* Empties every thread's queue into the tally, and frees the threads that have ended. */
 void queue_drain(void);
 void queue_drain_locked(void);
+
+/* Only under the tally's lock. */
+struct thread *queue_first_thread(void);
 
 /* Whether some thread is in the middle of a launch that is being recorded. Takes the tally's lock. */
 bool queue_any_launching(void);

@@ -9,6 +9,8 @@
 #include "collector/tally/late.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
+#include "collector/tally/progress.h"
+#include "collector/site/site.h"
 
 #define COUNT_MASK ((1U << FORMAT_INLINE_COUNT_BITS) - 1)
 #define ALL_HISTOGRAMS (LIMIT_HISTOGRAMS + LIMIT_HOT_HISTOGRAMS)
@@ -21,8 +23,18 @@ static struct pages histograms = {FORMAT_HISTOGRAMS, sizeof(struct format_histog
 static uint16_t *first_histogram, next_histogram[ALL_HISTOGRAMS + 1];
 static uint16_t histogram_count;
 
+static uint64_t usual_time(enum site_number site)
+{
+    const struct format_totals *row = pages_read(&totals, site);
+    if (row->timed)
+        return row->sum / row->timed;
+    bool has_timed_nodes = row->launched && site_info(site)->kind == SITE_GRAPH;
+    return has_timed_nodes ? row->amount / row->launched : 0;
+}
+
 bool totals_start(void)
 {
+    progress_start(usual_time);
     first_histogram = memory_map((ROOM_ALL_SITES + 1) * sizeof *first_histogram);
     return first_histogram && pages_start(&totals) && pages_start(&histograms);
 }
@@ -88,6 +100,7 @@ bool totals_add_execution(const struct format_execution *execution, unsigned dev
         return false;
     }
     totals_add_time(execution->site, execution->end - execution->start);
+    progress_note_time(execution, device);
     busy_add(device, execution->start, execution->end);
     LATE_NOTE(era, .site = execution->site, .start = execution->start, .end = execution->end, .device = device);
     timeline_add(execution);

@@ -1,22 +1,12 @@
 /* Describes NCCL's collectives and transfers. Inside a group they only queue work, and the outermost ncclGroupEnd
  * launches it, so the group is remembered until then. docs/reference/library-arguments.md lists the arguments. */
-#pragma GCC diagnostic ignored "-Wstrict-prototypes" /* ncclGroupStart() and ncclGroupEnd(), as in nccl.h */
-#pragma GCC diagnostic ignored "-Wmissing-prototypes"
-#include <nccl.h>
-
-#include "preload/libraries/wrapper.h"
+#include "collector/base/clock.h"
+#include "collector/tally/queue.h"
+#include "preload/libraries/nccl_library.h"
 
 #ifndef NCCL_COLLCONFIG_INITIALIZER /* new in 2.32 */
 typedef struct ncclCollConfig_v23200 ncclCollConfig_t;
 #endif
-
-#define QUERIES(X) X(ncclCommCount) X(ncclCommUserRank)
-enum { QUERIES(LIBRARY_QUERY_NUMBER) };
-
-static const struct library NCCL_LIBRARY = {"libnccl", 2, 2, SOURCE_NCCL, {QUERIES(LIBRARY_QUERY_NAME)}};
-#define NCCL_STATUS ncclResult_t
-#define NCCL_ABSENT ncclSystemError
-#define NCCL_VERSIONS(...) /* its symbols have none */
 
 enum { MAX_LISTED = 16, UNKNOWN = -1 };
 
@@ -228,10 +218,47 @@ static void describe_group(struct library_call *call)
     values_list_end(values, operations, group.partial || group.calls > MAX_LISTED);
 }
 
-static void begin_transfer(struct library_call *call, struct transfer *transfer)
+/* The hash holds what both ends of a transfer, or all ranks of a collective, must agree on. */
+static void count_transfer(const struct transfer *transfer, cudaStream_t stream)
+{
+    struct pulse_channel channel = {.rank = (uint32_t)transfer->rank, .ranks = (uint32_t)transfer->ranks};
+    uint64_t call = (uint64_t)bytes_of(transfer);
+    if (transfer->traffic == TRAFFIC_TO_PEER || transfer->traffic == TRAFFIC_FROM_PEER) {
+        channel.traffic = transfer->traffic == TRAFFIC_TO_PEER ? PULSE_SEND : PULSE_RECEIVE;
+        channel.peer = (uint32_t)transfer->partner;
+    } else {
+        int words[] = {transfer->traffic, transfer->reduces, transfer->partner, transfer->type};
+        call = hash_bytes(call, words, sizeof words);
+    }
+    bool is_one_sided = strcmp(transfer->function->name, "ncclPutSignal") == 0;
+    if (transfer->ranks > 1 && !is_one_sided)
+        collectives_count(transfer->comm, channel, call, stream);
+}
+
+/* NCCL may wait for the other ranks on the host, as when it first connects to them. NULL inside another such call. */
+static struct thread_call *open_call(const char *name)
+{
+    struct thread *thread = state_started() ? queue_thread() : NULL;
+    if (!thread || thread->library_call.since)
+        return NULL;
+    thread_call_open(&thread->library_call, name, NO_SITE, clock_now());
+    return &thread->library_call;
+}
+
+static void close_call(const struct library_call *call, struct thread_call *open)
+{
+    library_close(call);
+    if (open)
+        thread_call_close(open);
+}
+
+static void begin_transfer(struct library_call *call, struct transfer *transfer, cudaStream_t stream)
 {
     transfer->function = call->function;
     ask_communicator(call, transfer);
+    count_transfer(transfer, stream);
+    if (!library_describing())
+        return;
     if (!group.depth) {
         describe_transfer(call, transfer);
         return;
@@ -267,8 +294,9 @@ LIBRARY_WRAP(NCCL, ncclGroupEnd, (), ())
     struct library_call call = {&function_ncclGroupEnd, target};
     if (!library_outermost && leave_group() && group.calls && library_describing())
         describe_group(&call);
+    struct thread_call *open = open_call("ncclGroupEnd");
     ncclResult_t status = LIBRARY_REAL(ncclGroupEnd)();
-    library_close(&call);
+    close_call(&call, open);
     return status;
 }
 
@@ -281,15 +309,32 @@ LIBRARY_WRAP(NCCL, ncclGroupSimulateEnd, (ncclSimInfo_t * estimate), (estimate))
     return LIBRARY_REAL(ncclGroupSimulateEnd)(estimate);
 }
 
+/* As LIBRARY_OPERATOR, but `begin` is done while recording is stopped too. */
+#define OPERATOR(name, parameters, arguments, begin) \
+    LIBRARY_WRAP(NCCL, name, parameters, arguments) \
+    { \
+        if (!target) \
+            return NCCL_ABSENT; \
+        int saved_errno = errno; \
+        struct library_call call = {&function_##name, target}; \
+        struct thread_call *open = open_call(#name); \
+        if (open) \
+            begin; \
+        errno = saved_errno; \
+        ncclResult_t status = LIBRARY_REAL(name) arguments; \
+        close_call(&call, open); \
+        return status; \
+    }
+
 /* clang-format off */
 #define UNBRACKET(...) __VA_ARGS__
 #define DESCRIBE(flow, ...) \
-    begin_transfer(&call, &(struct transfer){.traffic = TRAFFIC_##flow, .comm = comm, .count = count, .type = type, __VA_ARGS__})
-#define TRANSFER(name, parameters, arguments, ...) LIBRARY_OPERATOR(NCCL, name, \
+    begin_transfer(&call, &(struct transfer){.traffic = TRAFFIC_##flow, .comm = comm, .count = count, .type = type, __VA_ARGS__}, stream)
+#define TRANSFER(name, parameters, arguments, ...) OPERATOR(name, \
     (UNBRACKET parameters, ncclComm_t comm, cudaStream_t stream), (UNBRACKET arguments, comm, stream), DESCRIBE(__VA_ARGS__))
 /* A collective also has a form that takes settings for the one call. */
 #define COLLECTIVE(name, parameters, arguments, ...) TRANSFER(name, parameters, arguments, __VA_ARGS__) \
-    LIBRARY_OPERATOR(NCCL, name##Config, \
+    OPERATOR(name##Config, \
         (UNBRACKET parameters, ncclComm_t comm, cudaStream_t stream, const ncclCollConfig_t *config), \
         (UNBRACKET arguments, comm, stream, config), DESCRIBE(__VA_ARGS__))
 

@@ -4,6 +4,7 @@
 #include "report/analyze/lookup.h"
 #include "report/base/buffer.h"
 #include "report/base/units.h"
+#include "report/analyze/gpu_state.h"
 
 #include <string.h>
 
@@ -150,10 +151,19 @@ static void warn_if_unlike(const struct diff_run runs[DIFF_SIDES], diff_warnings
     buffer_free(&new);
 }
 
+static void warn_of_clocks(const struct diff_run runs[DIFF_SIDES], diff_warnings *warnings)
+{
+    const double notable = 1.03;
+    double old = gpu_state_mean_clock(runs[DIFF_OLD].profile), new = gpu_state_mean_clock(runs[DIFF_NEW].profile);
+    if (old > notable * new || new > notable * old)
+        VECTOR_PUSH(*warnings, memory_format("the GPUs' clocks differ: %.0f MHz in the old run, %.0f MHz in the new", old, new));
+}
+
 void diff_warn(const struct diff_run runs[DIFF_SIDES], diff_warnings *warnings)
 {
     warn_if_unlike(runs, warnings, "devices", describe_devices);
     warn_if_unlike(runs, warnings, "timers", describe_timers);
+    warn_of_clocks(runs, warnings);
     for (int side = 0; side < DIFF_SIDES; side++) {
         const struct profile *profile = runs[side].profile;
         for (size_t i = 0; i < profile->warnings.count; i++)

@@ -1,18 +1,15 @@
 #include "report/analyze/findings.h"
 
 #include "report/analyze/activity.h"
-#include "report/analyze/call_site.h"
 #include "report/analyze/findings_tally.h"
 #include "report/analyze/phases.h"
-#include "report/analyze/symbols.h"
-#include "report/base/files.h"
 #include "report/base/names.h"
 #include "report/base/units.h"
-#include "report/base/words.h"
 #include "report/read/describe.h"
 #include "report/read/recorded.h"
+#include "report/analyze/findings_machine.h"
+#include "report/analyze/caller.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -101,6 +98,9 @@ static const struct wording {
     [CAUSE_TUNING] = {"tuning", false, "Tuning kernels after start-up took {share}",
                       "A tuner tried configurations in {count} steps, for {each} each.",
                       "Warm up with every size that the tuner tells apart, or give it one configuration for each."},
+    [CAUSE_EMPTY_SMS] = {"empty_multiprocessors", false, "Slow kernels that leave much of the GPU empty lost up to {share}",
+        "In {site} {shapes}, {detail}.",
+        "Make more and smaller blocks, split the longest loop among blocks, or batch more work into the call."},
 };
 
 static void add_name(struct buffer *text, const struct profile_site *site)
@@ -175,33 +175,9 @@ static void add_filled(struct buffer *text, const char *form, const struct tally
     buffer_add(text, form);
 }
 
-/* The innermost named function outside CUDA and its libraries. */
-static bool add_native_caller(struct buffer *text, const struct profile_stack *stack)
-{
-    struct symbols symbols = {0};
-    size_t before = text->length;
-    for (size_t i = 0; stack && i < stack->count && text->length == before; i++) {
-        const struct profile_frame *frame = &stack->frames[i];
-        if (!frame->file || words_in(files_base_name(frame->file), "^libcu* ^libnccl ^libnv* ^libkhook ^libc$ ^libcso"))
-            continue;
-        const char *function = symbols_function(&symbols, frame);
-        char *name = function ? names_short(function) : NULL;
-        if (name && !words_in(name, "^cuda ^devicestub ^libcudart ^start$"))
-            buffer_add(text, name);
-        free(name);
-    }
-    symbols_free(&symbols);
-    return text->length > before;
-}
-
 static void add_where(struct buffer *text, const struct profile_site *site)
 {
-    const struct profile_frame *frame = call_site_of(site->python_stack);
-    if (frame)
-        buffer_format(text, "%s:%" PRIu64, files_base_name(frame->file), frame->position);
-    else if ((site->python_stack || !add_native_caller(text, site->native_stack)) && site->range)
-        buffer_format(text, "range %s", site->range->name);
-
+    caller_describe(text, site);
     bool placed = text->length > 0;
     buffer_add(text, placed ? " (" : "");
     if (site->kind == SITE_CALL && site->op)
@@ -273,7 +249,6 @@ static void word_tallies(struct findings *findings, struct tallies *tallies)
         if (findings->list.count == before)
             add_finding(findings, &sum, tallies->list.items[first]->cost_ns, tallies);
     }
-    VECTOR_SORT(findings->list, by_share);
 }
 
 /* Events time the gaps as work. Another process may have filled them, or work that has no time. And an older recording
@@ -320,6 +295,8 @@ void findings_build(struct findings *findings, const struct profile *profile)
         findings_search_totals(&tallies, profile);
         findings_search_padding(&tallies, profile);
         word_tallies(findings, &tallies);
+        findings_search_machine(findings, profile);
+        VECTOR_SORT(findings->list, by_share);
     }
     free(tallies.list.items);
     map_free(&tallies.by_place);

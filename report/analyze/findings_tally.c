@@ -33,7 +33,7 @@ void tallies_add(struct tallies *tallies, struct tally more, uint64_t span_ns)
     uint64_t key = place_key(place_key(more.cause, more.site), more.other);
     if (more.cause == CAUSE_PADDING)
         key = hash_pointer(key, more.site->graph->whole);
-    if (more.cause == CAUSE_MISALIGNED || more.cause == CAUSE_FP32_GEMM)
+    if (more.cause == CAUSE_MISALIGNED || more.cause == CAUSE_FP32_GEMM || more.cause == CAUSE_EMPTY_SMS)
         key = hash_pointer(key, more.site->op);
     struct tally *tally = map_get(&tallies->by_place, key);
     if (tally) {

@@ -22,6 +22,7 @@ enum cause {
     CAUSE_PADDING,       /* site: the graph's launch. amount: tokens of padding. detail: how full the graph was */
     CAUSE_OUT_OF_GRAPHS, /* site: what ended the gap. detail: which steps */
     CAUSE_TUNING,        /* site: what the tuner launches between its trials */
+    CAUSE_EMPTY_SMS, /* site: the kernel. detail: its grid */
     CAUSE_COUNT
 };
 
@@ -29,7 +30,7 @@ enum cause {
 static inline bool cause_has_totals(enum cause cause)
 {
     return cause == CAUSE_FIRST_CALL || cause == CAUSE_PAGEABLE || cause == CAUSE_MISALIGNED ||
-           cause == CAUSE_FP32_GEMM || cause == CAUSE_PADDING;
+           cause == CAUSE_FP32_GEMM || cause == CAUSE_PADDING || cause == CAUSE_EMPTY_SMS;
 }
 
 struct tally {

@@ -4,6 +4,8 @@
 #include "report/analyze/findings_tally.h"
 #include "report/analyze/groupings.h"
 #include "report/base/words.h"
+#include "report/analyze/occupancy.h"
+#include "report/base/units.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,6 +15,12 @@
 #define TENSOR_CORE_ALIGNMENT 16
 /* A GEMM that reaches this much of its peak has found a good kernel, aligned or not. */
 #define GOOD_SHARE 0.6
+
+/* Low occupancy is by design in the best kernels, so only a slow one is held to account for idle multiprocessors. */
+#define POOR_SHARE 0.3
+#define POOR_FILL 0.6
+#define HEAVY_SHARE 0.05
+#define SHORTEST_FILLABLE_NS 20000
 
 /* What cuBLASLt, CUTLASS or a compiler can do in a GEMM's epilogue. */
 static const char EPILOGUES[] = "add sub mul scale bias residual relu gelu silu sigmoid tanh clampmin activation";
@@ -107,6 +115,23 @@ static void search_gemm(struct tallies *tallies, const struct group *row)
     tallies_add(tallies, tally, span_of(site));
 }
 
+static void search_empty_multiprocessors(struct tallies *tallies, const struct group *row, uint64_t gpu_ns)
+{
+    const struct profile_site *site = row->heaviest;
+    double fill = occupancy_of(site).fill, ns = (double)site->totals.sum;
+    if (!(fill <= POOR_FILL) || site->flags & SITE_ANY_GRID || ns < HEAVY_SHARE * (double)gpu_ns ||
+        ns < SHORTEST_FILLABLE_NS * (double)site->totals.timed || in_bucket(site, "communication"))
+        return;
+    struct efficiency efficiency = efficiency_of(row->sites.items, row->sites.count);
+    if (!(efficiency.share < POOR_SHARE))
+        return;
+    struct tally tally = {CAUSE_EMPTY_SMS, site, .cost_ns = (uint64_t)fmin((1 - fill) * ns, efficiency.saving_ns), .count = row->calls};
+    tally.detail = arena_format(&tallies->arena, "a grid of %u,%u,%u keeps %s of the %u multiprocessors busy, and the call reaches %s",
+                                site->grid[0], site->grid[1], site->grid[2], units_share(fill).text,
+                                site->device->multiprocessors, efficiency.text);
+    tallies_add(tallies, tally, span_of(site));
+}
+
 void findings_search_totals(struct tallies *tallies, const struct profile *profile)
 {
     for (size_t i = 0; i < profile->sites.count; i++) {
@@ -116,8 +141,10 @@ void findings_search_totals(struct tallies *tallies, const struct profile *profi
     struct groups operators = {0};
     groups_build(&operators, profile, &grouping_op);
     for (size_t i = 0; i < operators.rows.count; i++) {
-        if (operators.rows.items[i]->heaviest)
-            search_gemm(tallies, operators.rows.items[i]);
+        if (!operators.rows.items[i]->heaviest)
+            continue;
+        search_gemm(tallies, operators.rows.items[i]);
+        search_empty_multiprocessors(tallies, operators.rows.items[i], operators.gpu_ns);
     }
     groups_free(&operators);
 }

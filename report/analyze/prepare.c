@@ -6,6 +6,7 @@
 #include "report/analyze/graph_names.h"
 #include "report/analyze/sole_products.h"
 #include "report/analyze/steps_find.h"
+#include "report/analyze/gpu_state.h"
 
 /* The run's own rules may have moved since, and that must not cost the report. */
 static void load_recorded_rules(struct profile *profile)
@@ -24,6 +25,17 @@ static void load_recorded_rules(struct profile *profile)
     }
 }
 
+static void warn_of_gpu_errors(struct profile *profile)
+{
+    for (size_t i = 0; i < profile->devices.count; i++) {
+        struct buffer errors = {0};
+        gpu_state_describe_errors(&errors, profile->devices.items[i]);
+        if (errors.length)
+            profile_warn(profile, "%s", errors.data);
+        buffer_free(&errors);
+    }
+}
+
 bool prepare_profile(struct profile *profile, const char *rules, struct error *error)
 {
     /* Only once, so that both sides of a diff and all frames of `khook top` have the same buckets. */
@@ -38,6 +50,7 @@ bool prepare_profile(struct profile *profile, const char *rules, struct error *e
     families_assign(profile);
     steps_find(profile);
     graph_names_assign(profile);
+    warn_of_gpu_errors(profile);
     coverage_warn(profile);
     return true;
 }
@@ -47,5 +60,13 @@ struct profile *prepare_run(const char *folder, const struct input_options *opti
     struct profile *profile = input_read(&folder, 1, options, error);
     if (profile)
         prepare_profile(profile, NULL, error);
+    return profile;
+}
+
+struct profile *prepare_pulses(const char *const *paths, size_t count, struct error *error)
+{
+    struct profile *profile = input_read(paths, count, &(struct input_options){.only_pulses = true, .without_timeline = true}, error);
+    if (profile)
+        buckets_assign(profile);
     return profile;
 }

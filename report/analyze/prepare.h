@@ -10,4 +10,7 @@ bool prepare_profile(struct profile *profile, const char *rules, struct error *e
 /* Reads and prepares a run for a report that nobody asked for by hand. NULL on failure. */
 struct profile *prepare_run(const char *folder, const struct input_options *options, struct error *error);
 
+/* Quick, and enough for a verdict (verdict.h), but for nothing else. NULL on failure. */
+struct profile *prepare_pulses(const char *const *paths, size_t count, struct error *error);
+
 #endif

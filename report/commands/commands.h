@@ -13,6 +13,7 @@
     X(repro) \
     X(bench) \
     X(replay) \
+    X(status) \
     X(top) \
     X(start) \
     X(stop) \

@@ -4,6 +4,20 @@
 #include <limits.h>
 
 #include "report/commands/command.h"
+#include "report/live/alarm.h"
+#include "report/live/sampler.h"
+#include "common/job.h"
+
+/* `khook run` has a sampler of its own, which has the program's whole environment. */
+static void watch(const char *folder)
+{
+    static struct job job;
+    const char *text = getenv(JOB_VARIABLE);
+    if (!text || !job_parse(&job, text) || !job.supervised)
+        sampler_start(folder);
+    finish_watch(folder);
+    sampler_stop();
+}
 
 static int run(struct invocation *invocation)
 {
@@ -11,7 +25,9 @@ static int run(struct invocation *invocation)
     if (!command_count(invocation, "leaving", &leaving))
         return STATUS_USAGE;
     if (command_flag(invocation, "watch"))
-        finish_watch(invocation->operands.items[0]);
+        watch(invocation->operands.items[0]);
+    else if (command_flag(invocation, "alarm"))
+        alarm_announce(invocation->operands.items[0]);
     else
         finish_if_last(invocation->operands.items[0], leaving <= INT_MAX ? (pid_t)leaving : 0);
     return STATUS_OK;
@@ -20,6 +36,7 @@ static int run(struct invocation *invocation)
 static const struct flag flags[] = {
     {"leaving", "PID", "report if no process of the run but this one is left on the host"},
     {"watch", NULL, "wait until none is left, and then report"},
+    {"alarm", NULL, "say that the run is stuck, or no longer is, unless that has been said"},
     {0},
 };
 

@@ -13,6 +13,7 @@
 #include "report/live/no_work.h"
 #include "report/live/preload.h"
 #include "report/live/supervisor.h"
+#include "report/live/sampler.h"
 
 /* Workers often outlive their launcher by a moment. */
 #define STRAGGLER_POLLS 100
@@ -147,8 +148,10 @@ static int run(struct invocation *invocation)
 
     int status = 0;
     VECTOR_PUSH(invocation->operands, NULL);
+    sampler_start(folder);
     if (!export_preload(&error) || !supervisor_run(invocation->operands.items, &status, &error))
         return command_fail(&error);
+    sampler_stop();
     signal(SIGPIPE, SIG_IGN);
     /* Another job of the same name may have finished the first folder meanwhile. */
     bool moved = job_folder(&job, settings.out, settings.run, later_folder, sizeof later_folder) &&

@@ -15,6 +15,7 @@
 #include "report/write/hints.h"
 #include "report/write/shapes.h"
 #include "report/write/summary.h"
+#include "report/write/status.h"
 
 #define LOCK_FILE ".lock"
 #define POLL_MICROSECONDS 50000
@@ -124,6 +125,8 @@ static void write_screen(FILE *out, const char *folder, const struct profile *pr
 static void print_result(const char *folder, const struct profile *profile, const struct findings *findings, bool saved)
 {
     if (environment_settings()->quiet) {
+        struct style style = style_for(stderr);
+        status_write_text(profile, stderr, &style, &(struct status_options){.brief = true, .prefix = "khook: "});
         for (size_t i = 0; i < profile->warnings.count; i++)
             if (!map_get(&profile->notices, (uintptr_t)profile->warnings.items[i]))
                 error_print("warning: %s", profile->warnings.items[i]);

@@ -9,6 +9,7 @@
 #include "report/write/prose.h"
 #include "report/write/summary.h"
 #include "report/write/view_fields.h"
+#include "report/write/status.h"
 
 static const struct grouping *const groupings[] = {&grouping_bucket, &grouping_name, &grouping_op, &grouping_kernel};
 
@@ -205,6 +206,7 @@ void rates_write(const struct reading *before, const struct reading *now, FILE *
     /* Times arrive in batches, so a short stretch may be handed more than its length. */
     double busy = units_ratio(fmax(0, (double)now->busy_ns - (double)before->busy_ns), (double)ns * (double)devices);
     summary_write_heading(now->profile, out, &options->style);
+    status_write_text(now->profile, out, &options->style, &(struct status_options){.brief = true});
     for (size_t i = 0; i < now->profile->warnings.count && i < 2; i++)
         prose_write(out, &options->style, PROSE_ALERT, "warning: %s", now->profile->warnings.items[i]);
     if (busy > 1)

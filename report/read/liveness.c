@@ -97,6 +97,9 @@ enum profile_ending liveness_of(const struct records *records)
         return ENDED_EXIT;
     uint64_t pid = records_fact_number(records, "pid");
     uint64_t written = records->state_record ? records->state.time : records->modified;
+    uint64_t pulse_time = 0; /* the pulse begins with it, and goes on while the other writes are stuck */
+    records_copy(records->pulse, &pulse_time, sizeof pulse_time);
+    written = pulse_time > written ? pulse_time : written;
     bool running = pid && pid <= INT_MAX && liveness_is_local(records)
                        ? liveness_exists((pid_t)pid, records_fact_number(records, "boot_ns"))
                        : written + SILENCE_NS > liveness_now();

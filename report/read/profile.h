@@ -14,6 +14,7 @@
 #include "report/base/memory.h"
 #include "report/read/profile_steps.h"
 #include "report/read/totals.h"
+#include "report/read/profile_triage.h"
 
 #define PROFILE_ID_SIZE 18
 #define PROFILE_OTHER_GRAPHS "(other graphs)"
@@ -172,6 +173,8 @@ struct profile_device {
     uint64_t memory_bytes;
     uint32_t major, minor, multiprocessors, l2_bytes; /* 0 is unknown */
     uint64_t memory_bandwidth;                        /* bytes a second; 0 is unknown */
+    struct format_sm sm;
+    const struct gpu_series *series; /* from NVML (gpu_format.h), or NULL */
     /* Set by the profile. */
     size_t index;
     size_t users; /* the processes that have GPU work on it; a device without any is in no report */
@@ -218,6 +221,8 @@ struct profile_process {
     /* GPU work, and the host's calls and ranges. profile_finish() sorts it by start. */
     VECTOR(struct profile_execution) timeline;
     struct profile_steps steps;
+    const struct profile_pulse *pulse; /* NULL in a trace, in an older recording, and up to a mark */
+    struct profile_memory memory;
     bool after_mark;       /* it was read from a mark on, so its timeline does not begin at its start */
     bool timeline_partial; /* older entries are gone, or it was not kept or not read */
     /* Where it shares its sites (pool.h): whose they are, and its own device. Else NULL. */

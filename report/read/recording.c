@@ -262,6 +262,10 @@ static void read_process(struct profile *profile, const char *path, const struct
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
     add_busy(process, window);
     reader_add_samples(&reader, window);
+    if (window->end == records)
+        reader_add_pulse(&reader);
+    reader_add_memory(&reader, window->end);
+    reader_add_gpu_series(&reader);
     /* From the beginning: what a graph lost at its capture is lost at every later launch. */
     reader_each_element(window->end, FORMAT_BOUNDS, sizeof(struct format_bound), take_bound, process);
     warn_of_damage(&reader, lost);
@@ -273,6 +277,30 @@ static void read_process(struct profile *profile, const char *path, const struct
                      files_base_name(path), units_count(misplaced).text);
     add_notices(&reader);
     reader_free(&reader);
+}
+
+/* The names lie all over the file, so it is read whole only where there is something to name. */
+static enum recording_result read_pulse(struct profile *profile, const char *path, struct error *error)
+{
+    struct records records;
+    if (!records_open(&records, path, RECORDS_STATUS, error))
+        return RECORDING_UNREADABLE;
+    if (reader_pulse_needs_names(&records)) {
+        records_close(&records);
+        if (!records_open(&records, path, RECORDS_ALL, error))
+            return RECORDING_UNREADABLE;
+        reader_keep_what_pulse_names(&records);
+    }
+    struct reader reader = {.profile = profile, .records = &records};
+    reader.process = profile_add_process(profile, ORIGIN_RECORDING, path);
+    describe_own_process(&reader, &(struct window){.end = &records});
+    reader_add_definitions(&reader);
+    reader_add_pulse(&reader);
+    reader_add_memory(&reader, &records);
+    reader_add_gpu_series(&reader);
+    reader_free(&reader);
+    records_close(&records);
+    return RECORDING_READ;
 }
 
 bool recording_is_mark_name(const char *name)
@@ -328,6 +356,8 @@ static bool open_mark(const char *path, const char *name, struct records *mark, 
 enum recording_result recording_read(struct profile *profile, const char *path, const struct input_options *options,
                                      struct error *error)
 {
+    if (options->only_pulses)
+        return read_pulse(profile, path, error);
     struct records records, since, until;
     if (!records_open(&records, path, RECORDS_ALL, error))
         return RECORDING_UNREADABLE;

@@ -64,6 +64,7 @@ void reader_set_operators(struct reader *reader, const struct format_site *from,
 
 /* Indexes the definitions, and adds the devices and sites. */
 void reader_add_definitions(struct reader *reader);
+const void *reader_made(struct reader *reader, enum format_type type, uint32_t number);
 struct profile_site *reader_site(struct reader *reader, enum site_number number);
 
 /* The totals are those of `end`, less those of `start` unless that is NULL, each with what was late for it. */
@@ -83,6 +84,15 @@ void reader_add_samples(struct reader *reader, const struct window *window);
 struct profile_site *reader_make_step_site(struct reader *reader, const struct format_site *stored);
 void reader_add_step(struct reader *reader, const struct profile_site *site, const struct format_execution *entry);
 void reader_add_steps(struct reader *reader, const struct window *window);
+
+/* Each after the definitions. `records` may be those of a mark. */
+void reader_add_pulse(struct reader *reader);
+void reader_add_memory(struct reader *reader, const struct records *records);
+void reader_add_gpu_series(struct reader *reader);
+
+/* For a reader of the pulse alone: whether it refers to any definition; and dropping those that it does not need. */
+bool reader_pulse_needs_names(const struct records *records);
+void reader_keep_what_pulse_names(struct records *records);
 
 /* Copies an element of an array in the file into a struct. Fields that an older writer did not have are zeros. */
 void reader_copy_element(void *to, size_t size, const void *elements, size_t stored_size, size_t index);

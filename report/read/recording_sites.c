@@ -22,7 +22,7 @@ static void set_kernel(struct reader *reader, enum kernel_number number, struct 
     site->static_shared = kernel.static_shared;
 }
 
-static const void *made(struct reader *reader, enum format_type type, uint32_t number)
+const void *reader_made(struct reader *reader, enum format_type type, uint32_t number)
 {
     const struct definition *definition = reader_find(reader, type, number);
     return definition ? definition->made : NULL;
@@ -32,7 +32,7 @@ static const void *make_range(struct reader *reader, const struct record *record
 {
     struct format_range range;
     records_copy(record, &range, sizeof range);
-    const struct profile_range *parent = made(reader, FORMAT_RANGE, range.parent);
+    const struct profile_range *parent = reader_made(reader, FORMAT_RANGE, range.parent);
     if (parent && parent->depth + 1 == READER_MAX_DEPTH)
         parent = parent->parent;
     return profile_add_range(reader->profile, parent, reader_string(reader, range.name),
@@ -71,8 +71,8 @@ static const void *make_module(struct reader *reader, const struct record *recor
 {
     struct format_module stored;
     records_copy(record, &stored, sizeof stored);
-    const struct profile_module *first = made(reader, FORMAT_MODULE, stored.joins[0]);
-    const struct profile_module *second = made(reader, FORMAT_MODULE, stored.joins[1]);
+    const struct profile_module *first = reader_made(reader, FORMAT_MODULE, stored.joins[0]);
+    const struct profile_module *second = reader_made(reader, FORMAT_MODULE, stored.joins[1]);
     if (first && second && strlen(first->path) + strlen(second->path) < LONGEST_JOINT_PATH)
         return join_modules(reader->profile, first, second);
     const char *model = reader_string(reader, stored.model), *path = reader_string(reader, stored.path);
@@ -108,7 +108,7 @@ static const void *make_device(struct reader *reader, const struct record *recor
                                     .minor = stored.minor,
                                     .multiprocessors = stored.multiprocessors,
                                     .l2_bytes = stored.l2_bytes,
-                                    .memory_bandwidth = stored.memory_bandwidth};
+                                    .memory_bandwidth = stored.memory_bandwidth, .sm = stored.sm};
     memcpy(device.uuid, stored.uuid, sizeof device.uuid);
     return profile_add_device(reader->profile, reader->process, &device);
 }
@@ -141,11 +141,11 @@ static bool read_identity(struct reader *reader, const struct record *record, st
                                 .kind = stored.kind,
                                 .phase = phase,
                                 .flags = stored.flags & ~SITE_IN_PHASE,
-                                .module = made(reader, FORMAT_MODULE, stored.module),
-                                .range = made(reader, FORMAT_RANGE, stored.range),
-                                .graph = made(reader, FORMAT_GRAPH, stored.graph),
-                                .native_stack = made(reader, FORMAT_STACK, stored.native_stack),
-                                .python_stack = made(reader, FORMAT_STACK, stored.python_stack),
+                                .module = reader_made(reader, FORMAT_MODULE, stored.module),
+                                .range = reader_made(reader, FORMAT_RANGE, stored.range),
+                                .graph = reader_made(reader, FORMAT_GRAPH, stored.graph),
+                                .native_stack = reader_made(reader, FORMAT_STACK, stored.native_stack),
+                                .python_stack = reader_made(reader, FORMAT_STACK, stored.python_stack),
                                 .dynamic_shared = stored.dynamic_shared,
                                 .registers = FORMAT_UNKNOWN,
                                 .static_shared = FORMAT_UNKNOWN};
@@ -219,7 +219,7 @@ static void join_pool(struct reader *reader)
 
 struct profile_site *reader_site(struct reader *reader, enum site_number number)
 {
-    return (struct profile_site *)made(reader, FORMAT_SITE, number);
+    return (struct profile_site *)reader_made(reader, FORMAT_SITE, number);
 }
 
 static void index_varies(void *context, uint64_t index, const void *element)

@@ -75,6 +75,11 @@ static bool is_page(uint32_t type)
     return type > FORMAT_STATE && type < FORMAT_TIMELINE;
 }
 
+static bool is_rewritten(uint32_t type)
+{
+    return type == FORMAT_STATE || type == FORMAT_PULSE || is_page(type);
+}
+
 static void note_damage(struct scan *scan, uint64_t from, uint64_t to)
 {
     if (scan->damage.count && scan->damage.items[scan->damage.count - 1].to == from)
@@ -100,12 +105,12 @@ static void take_record(struct scan *scan, const struct format_record *head, uin
     struct records *records = scan->records;
     record_list *lasting = lasting_list(records, head->type);
     scan->states += head->type == FORMAT_STATE;
-    if (scan->depth == RECORDS_STATUS && head->type != FORMAT_STATE && head->type != FORMAT_FACT)
+    if (scan->depth == RECORDS_STATUS && head->type != FORMAT_STATE && head->type != FORMAT_FACT && head->type != FORMAT_PULSE)
         return;
     if (head->type == FORMAT_TIMELINE)
         VECTOR_PUSH(records->timeline, offset);
     /* A copy without an epoch only keeps its place. */
-    if (!lasting && !((head->type == FORMAT_STATE || is_page(head->type)) && head->epoch))
+    if (!lasting && !(is_rewritten(head->type) && head->epoch))
         return;
 
     struct record *record = arena_zeroed(&records->arena, 1, sizeof *record + head->size + 1);
@@ -167,12 +172,12 @@ static uint64_t choose_pages(struct records *records, uint32_t epoch)
     return digest;
 }
 
-static const struct record *newest_state_below(const struct records *records, uint64_t epoch)
+static const struct record *newest_below(const struct records *records, enum format_type type, uint64_t epoch)
 {
     const struct record *newest = NULL;
     for (size_t i = 0; i < records->copies.count; i++) {
         const struct record *copy = records->copies.items[i];
-        if (copy->head.type == FORMAT_STATE && copy->head.epoch < epoch &&
+        if (copy->head.type == type && copy->head.epoch < epoch &&
             (!newest || copy->head.epoch > newest->head.epoch))
             newest = copy;
     }
@@ -191,13 +196,13 @@ static bool use_state(struct records *records, const struct record *state)
 static void choose_state(struct scan *scan)
 {
     struct records *records = scan->records;
-    const struct record *newest = newest_state_below(records, UINT64_MAX);
+    const struct record *newest = newest_below(records, FORMAT_STATE, UINT64_MAX);
     uint64_t written = UINT64_MAX;
     if (!newest) {
         choose_pages(records, UINT32_MAX);
     } else {
         bool whole = use_state(records, newest) || scan->depth == RECORDS_STATUS;
-        const struct record *older = newest_state_below(records, newest->head.epoch);
+        const struct record *older = newest_below(records, FORMAT_STATE, newest->head.epoch);
         written = records->state.file_size;
         records->missing_bytes = written > records->file_size ? written - records->file_size : 0;
         records->older_state = scan->torn_epoch > newest->head.epoch;
@@ -256,6 +261,7 @@ static bool open_once(struct records *records, const char *path, enum records_de
     scan->depth = depth;
     scan_records(scan, first_record);
     choose_state(scan);
+    records->pulse = newest_below(records, FORMAT_PULSE, UINT64_MAX);
     free(scan->damage.items);
     free(scan);
     return true;

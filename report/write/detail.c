@@ -7,6 +7,7 @@
 #include "report/write/prose.h"
 #include "report/write/shapes.h"
 #include "report/write/views.h"
+#include "report/analyze/occupancy.h"
 
 static void add_dimensions(struct table *table, const uint32_t sizes[3])
 {
@@ -31,6 +32,9 @@ static void build_launches(struct table *table, const struct detail_page *page)
     table_column(table, "count", "count", COLUMN_COUNT)->optional = 1;
     table_column(table, "time", "total_ns", COLUMN_TIME);
     table_column(table, "p50", "p50_ns", COLUMN_TIME)->optional = 4;
+    table_column(table, NULL, "occupancy", COLUMN_SHARE);
+    table_column(table, NULL, "limited_by", COLUMN_TEXT);
+    table_column(table, "waves", "waves", COLUMN_NUMBER)->optional = 5;
     for (size_t i = 0; i < page->launches.list.count && (!page->top || i < page->top); i++) {
         const struct launch *launch = &page->launches.list.items[i];
         const struct profile_site *site = launch->site;
@@ -47,6 +51,10 @@ static void build_launches(struct table *table, const struct detail_page *page)
         table_amount(table, totals_count(&launch->totals), true);
         table_amount(table, launch->totals.sum, launch->totals.timed);
         table_amount(table, totals_percentile(&launch->totals, 0.5), launch->totals.timed);
+        struct occupancy occupancy = occupancy_of(site);
+        table_real(table, occupancy.share);
+        table_text(table, occupancy.limit);
+        table_real(table, occupancy.waves);
     }
 }
 

@@ -10,6 +10,7 @@
 #include "report/write/detail_page.h"
 #include "report/write/prose.h"
 #include "report/write/view_fields.h"
+#include "report/analyze/occupancy.h"
 
 #define SHOWN_CHAINS 3
 #define UNDER_THE_VALUE "             "
@@ -195,6 +196,23 @@ static void put_cost(struct detail_page *page)
     detail_put(page, "efficiency");
 }
 
+static void put_occupancy(struct detail_page *page)
+{
+    if (!page->launches.list.count)
+        return;
+    struct occupancy occupancy = occupancy_of(page->launches.list.items[0].site);
+    if (!occupancy.limit)
+        return;
+    buffer_format(&page->line, "%s: %u block%s an SM, limited by %s", units_share(occupancy.share).text, occupancy.blocks,
+                  units_plural(occupancy.blocks), occupancy.limit);
+    if (occupancy.waves > 0)
+        buffer_format(&page->line, "; %s waves, with work for %s of the SMs", units_number(occupancy.waves).text,
+                      units_share(occupancy.fill).text);
+    if (page->launches.list.count > 1)
+        buffer_add(&page->line, " (heaviest launch)");
+    detail_put(page, "occupancy");
+}
+
 static void put_buckets(struct detail_page *page)
 {
     struct map seen = {0};
@@ -275,8 +293,10 @@ void detail_write_facts(struct detail_page *page)
         put_cost(page);
     if (found->family)
         put_family_efficiency(page);
-    if (!found->graph)
+    if (!found->graph) {
+        put_occupancy(page);
         put_buckets(page);
+    }
     if (!found->graph && !found->family)
         put_graphs(page);
 }

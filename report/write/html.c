@@ -12,6 +12,7 @@
 #include "report/read/started_by.h"
 #include "report/write/html_steps.h"
 #include "report/write/html_tables.h"
+#include "report/write/html_triage.h"
 
 EMBED(page_html, "report/write/page/page.html");
 EMBED(page_css, "report/write/page/page.css");
@@ -19,6 +20,7 @@ EMBED(page_base_js, "report/write/page/base.js");
 EMBED(page_charts_js, "report/write/page/charts.js");
 EMBED(page_curve_js, "report/write/page/curve.js");
 EMBED(page_steps_js, "report/write/page/steps.js");
+EMBED(page_memory_js, "report/write/page/memory.js");
 EMBED(page_tables_js, "report/write/page/tables.js");
 EMBED(page_main_js, "report/write/page/main.js");
 
@@ -115,6 +117,7 @@ static void write_data(const struct profile *profile, FILE *out)
     findings_write_json(&json, "findings", &findings);
     findings_free(&findings);
     html_steps_write(&json, profile);
+    html_triage_write(&json, profile);
     html_tables_write(&json, profile);
     json_end(&json);
 }
@@ -123,7 +126,7 @@ void html_write(const struct profile *profile, FILE *out)
 {
     /* Each takes the place of the next "@@" in the page. NULL is the data. */
     const char *const parts[] = {page_css,      NULL,          page_base_js,   page_charts_js,
-                                 page_curve_js, page_steps_js, page_tables_js, page_main_js};
+                                 page_curve_js, page_steps_js, page_memory_js, page_tables_js, page_main_js};
     const char *rest = page_html, *mark;
     for (size_t i = 0; i < COUNT_OF(parts) && (mark = strstr(rest, "@@")); i++) {
         fwrite(rest, 1, (size_t)(mark - rest), out);

@@ -8,6 +8,7 @@
 #include "report/write/samples_json.h"
 #include "report/write/value_json.h"
 #include "report/write/view_fields.h"
+#include "report/analyze/occupancy.h"
 
 static void write_outermost_first(struct json *json, const struct profile_chain *chain)
 {
@@ -43,6 +44,10 @@ static void write_launch(struct json *json, const struct launch *launch)
         json_uint_or_null(json, "registers", site->registers, site->registers != FORMAT_UNKNOWN);
         json_uint_or_null(json, "static_shared", site->static_shared, site->static_shared != FORMAT_UNKNOWN);
         json_uint_or_null(json, "dynamic_shared", site->dynamic_shared, site->grid[0]);
+        struct occupancy occupancy = occupancy_of(site);
+        json_double(json, "occupancy", occupancy.share);
+        json_string(json, "limited_by", occupancy.limit);
+        json_double(json, "waves", occupancy.waves);
     } else {
         json_string(json, "kind", profile_copy_name(site->copy));
         json_uint(json, "bytes", launch->totals.amount);

@@ -1,12 +1,13 @@
 #include "report/analyze/coverage.h"
 #include "report/analyze/full_tables.h"
-#include "report/base/buffer.h"
 #include "report/base/units.h"
 #include "report/read/recorded.h"
 #include "report/read/started_by.h"
 #include "report/write/steps_table.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
+#include "report/analyze/gpu_state.h"
+#include "report/write/status.h"
 
 static void write_coverage(struct json *json, const struct profile *profile)
 {
@@ -50,28 +51,21 @@ static void write_process(struct json *json, const struct profile_process *proce
     json_end(json);
 }
 
-static void write_device(struct json *json, const struct profile_device *device)
+static void write_device(struct json *json, const struct profile *profile, const struct profile_device *device)
 {
-    struct buffer uuid = {0};
-    bool has_uuid = false;
-    for (size_t i = 0; i < sizeof device->uuid; i++) {
-        if (i == 0)
-            buffer_add(&uuid, "GPU-");
-        else if (i >= 4 && i <= 10 && i % 2 == 0)
-            buffer_add_char(&uuid, '-');
-        buffer_format(&uuid, "%02x", device->uuid[i]);
-        has_uuid |= device->uuid[i] != 0;
-    }
+    char uuid[GPU_UUID_TEXT + 4] = "GPU-";
+    gpu_uuid_text(device->uuid, uuid + strlen(uuid));
+    bool has_uuid = memcmp(device->uuid, (uint8_t[sizeof device->uuid]){0}, sizeof device->uuid) != 0;
     json_object(json, NULL);
     json_string(json, "host", device->host);
     json_uint(json, "index", device->ordinal);
     json_string(json, "name", device->name);
-    json_string(json, "uuid", has_uuid ? buffer_text(&uuid) : NULL);
+    json_string(json, "uuid", has_uuid ? uuid : NULL);
     json_uint_or_null(json, "busy_ns", device->busy.busy_ns, device->busy.known);
     json_uint_or_null(json, "span_ns", recorded_span_ns(device), device->busy.last);
     json_uint(json, "recorded_ns", device->recorded.ns);
+    gpu_state_write_json(json, profile, device);
     json_end(json);
-    buffer_free(&uuid);
 }
 
 static int by_host_and_index(const void *left, const void *right)
@@ -91,7 +85,7 @@ static void write_devices(struct json *json, const struct profile *profile)
     VECTOR_SORT(used, by_host_and_index);
     json_array(json, "devices");
     for (size_t i = 0; i < used.count; i++)
-        write_device(json, used.items[i]);
+        write_device(json, profile, used.items[i]);
     json_end(json);
     free(used.items);
 }
@@ -114,11 +108,22 @@ static void write_list(struct json *json, const struct profile *profile, const s
     groups_free(&groups);
 }
 
+static void write_status(struct json *json, const struct profile *profile)
+{
+    struct verdict verdict;
+    verdict_reach(&verdict, profile);
+    json_object(json, "status");
+    status_write_json(json, &verdict);
+    json_end(json);
+    verdict_free(&verdict);
+}
+
 void summary_write_json(const struct profile *profile, const struct findings *findings, FILE *out, size_t top)
 {
     struct json json = {.out = out, .indented = 2};
     json_object(&json, NULL);
     json_int(&json, "format", 1);
+    write_status(&json, profile);
     write_coverage(&json, profile);
     view_write_json_warnings(&json, profile);
     json_array(&json, "processes");
@@ -126,6 +131,8 @@ void summary_write_json(const struct profile *profile, const struct findings *fi
         write_process(&json, profile->processes.items[i]);
     json_end(&json);
     write_devices(&json, profile);
+    memory_write_json(&json, profile);
+    json_double(&json, "energy_per_token_j", gpu_state_energy_per_token(profile));
     steps_table_write_json(&json, profile);
     for (size_t i = 0; views[i]; i++)
         if (views[i]->json.key)

@@ -14,6 +14,8 @@
 #include "report/write/steps_table.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
+#include "report/analyze/gpu_state.h"
+#include "report/write/status.h"
 
 #define SCREEN_FAMILIES 10
 #define SCREEN_WARNINGS 5
@@ -77,11 +79,16 @@ static void write_activity(const struct page *page)
         buffer_format(&line, "%s of kernel time ran inside CUDA graphs",
                       units_part(coverage.graph_ns, coverage.kernel_ns).text);
     }
-    if (line.length) {
+    struct buffer state = {0};
+    gpu_state_describe(&state, page->profile);
+    if (line.length || state.length)
         fputc('\n', page->out);
+    if (line.length)
         prose_write(page->out, &page->style, PROSE_PLAIN, "%s", buffer_text(&line));
-    }
+    if (state.length)
+        prose_write(page->out, &page->style, PROSE_PLAIN, "%s: %s", page->activity.devices > 1 ? "each GPU" : "GPU", state.data);
     buffer_free(&line);
+    buffer_free(&state);
 }
 
 static void write_table(const struct page *page, struct table *table)
@@ -297,13 +304,20 @@ void summary_write_text(const struct profile *profile, const struct findings *fi
     struct page page = {profile, findings, options, out, options->style, activity_of(profile), NULL, false};
     if (!page.style.width)
         page.style.width = SUMMARY_WIDTH;
+    struct status_options status = {.brief = true, .prefix = "khook: ", .path_hint = options->path_hint};
+    bool has_status = status_write_text(profile, out, &page.style, &status);
+    if (has_status)
+        fputc('\n', out);
     summary_write_heading(profile, out, &page.style);
     write_warnings(&page);
     write_activity(&page);
     write_phases(&page);
     write_buckets(&page);
-    write_families(&page);
-    write_findings(&page);
+    /* After a hang or a fault the screen has no room for these, and its reader no use. */
+    if (!has_status || !options->first_screen) {
+        write_families(&page);
+        write_findings(&page);
+    }
     if (!options->first_screen)
         write_details(&page);
     write_next_steps(&page);

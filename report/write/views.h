@@ -21,6 +21,7 @@
     REPORT(stack) \
     REPORT(stream) \
     REPORT(rank) \
+    REPORT(memory) \
     /* end */
 /* clang-format on */
 

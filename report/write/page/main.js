@@ -10,6 +10,7 @@ function describeJob() {
     `${data.processes.length} process${data.processes.length === 1 ? "" : "es"}`,
     ...distinct(models).map((model) => `${models.filter((each) => each === model).length} \u00d7 ${model}`),
     time(data.runNs),
+    data.gpuState,
     `timer: ${distinct(data.processes.map((process) => timers[process.timer])).join(", ")}`,
     ended("running") && `${ended("running")} still running`,
     ended("killed") && `${ended("killed")} killed`,
@@ -50,6 +51,7 @@ function drawSizedCharts() {
   drawRoofline();
   drawCurve();
   drawSteps();
+  drawMemory();
 }
 
 // Folders would crowd the heading. The table of processes has each command line whole.
@@ -59,6 +61,8 @@ const title = titles.length > 1 ? `${titles[0]} and ${titles.length - 1} more` :
 document.title = `khook: ${title}`;
 byId("title").textContent = title;
 byId("job").textContent = describeJob();
+byId("status").textContent = data.status.join("\n");
+byId("status-card").hidden = !data.status.length;
 byId("warnings").append(...data.warnings.map((warning) => html("li", {}, warning)));
 byId("peaks").textContent = distinct(data.devices.map((device) => device.peaks)).join(". ");
 byId("footer").textContent = `Written by khook ${data.version}. Percentiles are within 3.2%.`;
