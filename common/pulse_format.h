@@ -6,6 +6,7 @@
 #include "common/numbers.h"
 
 #define PULSE_NAME 40
+#define PULSE_DEVICES 64
 #define PULSE_CALLS 16
 #define PULSE_HEADS 16
 #define PULSE_RECENT 16
@@ -77,7 +78,6 @@ struct format_pulse {
     uint64_t last_launch, last_allocation;
     uint64_t worker_since; /* khook's worker has not come back from a call since then; else 0 */
     uint64_t fault_time;
-    uint64_t devices;       /* a bit for each index in use */
     uint32_t alarms;        /* enum pulse_alarm */
     uint32_t fault;         /* the first sticky error, a CUresult */
     uint32_t exited_well;   /* 1 once exit(0) has been called */
@@ -85,6 +85,7 @@ struct format_pulse {
     uint32_t refusal_count; /* refusal n, from 0, is at n % PULSE_REFUSALS */
     uint32_t unused;
     char fault_call[PULSE_NAME];
+    uint8_t uuids[PULSE_DEVICES][16]; /* of the devices in use, by index */
     struct pulse_call calls[PULSE_CALLS]; /* the oldest first */
     struct pulse_head heads[PULSE_HEADS];
     struct pulse_head former; /* the last overdue head that ended after all, at `seen` */

@@ -99,7 +99,7 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
         if (start_) \
             hook_timed(hook, start_, weight, flags); \
         if (waits_ && returned_ == CUDA_SUCCESS) \
-            progress_note_wait(start_); \
+            progress_note_wait(start_, strncmp(hook->symbol, "cuCtx", 5) == 0); \
         returned_; \
     })
 

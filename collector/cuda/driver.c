@@ -10,6 +10,7 @@
 struct driver driver;
 
 static _Atomic uint64_t wanted_devices, defined_devices;
+static _Atomic uint8_t uuids[LIMIT_DEVICES][16];
 _Static_assert(LIMIT_DEVICES <= 64, "a bit for each device");
 
 void *driver_handle(void)
@@ -70,6 +71,8 @@ static __attribute__((noinline)) void describe_device(unsigned index)
         .shared_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
         .reserved_bytes = attribute(device, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK)};
     memcpy(body.uuid, uuid.bytes, sizeof body.uuid);
+    for (int i = 0; i < 16; i++)
+        uuids[index][i] = body.uuid[i];
     define_add(FORMAT_DEVICE, index, &(struct iovec){&body, sizeof body}, 1, NULL);
     defined_devices |= UINT64_C(1) << index;
 }
@@ -105,7 +108,8 @@ void driver_define_wanted_devices(void)
         define_device((unsigned)__builtin_ctzll(left));
 }
 
-uint64_t driver_defined_devices(void)
+void driver_copy_uuid(unsigned index, uint8_t uuid[16])
 {
-    return defined_devices;
+    for (int i = 0; defined_devices >> index & 1 && i < 16; i++)
+        uuid[i] = uuids[index][i];
 }

@@ -83,7 +83,7 @@ uint8_t driver_current_device(void);
 void driver_want_device(unsigned index);
 void driver_define_wanted_devices(void);
 
-/* A bit for each device that is in the recording. It asks the driver nothing. */
-uint64_t driver_defined_devices(void);
+/* Leaves `uuid` alone unless the device is in the recording. It asks the driver nothing. */
+void driver_copy_uuid(unsigned index, uint8_t uuid[16]);
 
 #endif

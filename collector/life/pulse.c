@@ -110,7 +110,8 @@ static void describe(struct format_pulse *pulse)
     bool had_head = pulse->heads[0].site;
     *pulse = (struct format_pulse){.time = now, .stuck_ns = state_settings()->stuck_ns};
     pulse->exited_well = exited_well;
-    pulse->devices = driver_defined_devices();
+    for (unsigned i = 0; i < PULSE_DEVICES; i++)
+        driver_copy_uuid(i, pulse->uuids[i]);
     if (now > worker + WORKER_PATIENCE && now > awake_since + WORKER_PATIENCE)
         pulse->worker_since = worker;
     describe_fault(pulse);
@@ -187,6 +188,7 @@ static void *beat(void *unused)
 bool pulse_create(void)
 {
     record.body.time = clock_now();
+    record.body.stuck_ns = state_settings()->stuck_ns;
     file_seal(&record.head, FORMAT_PULSE, 0, epoch, sizeof record.body);
     offset = file_append_pair(&record.head, sizeof record);
     return offset;

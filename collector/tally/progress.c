@@ -35,7 +35,7 @@ static struct stream streams[STREAMS];
 static struct head heads[LIMIT_DEVICES];
 static struct pulse_head former;
 static uint64_t (*usual_ns)(enum site_number site);
-static _Atomic uint64_t last_wait, wait_count;
+static _Atomic uint64_t last_wait, last_context_wait, wait_count;
 
 /* Only the end of work that was launched before a blocked call began is progress for that call. */
 static uint64_t blocked_since, quiet_since;
@@ -88,8 +88,10 @@ void progress_note_cancel(const struct entry *entry)
     }
 }
 
-void progress_note_wait(uint64_t start)
+void progress_note_wait(uint64_t start, bool for_whole_context)
 {
+    if (for_whole_context)
+        atomic_store_explicit(&last_context_wait, start, memory_order_relaxed);
     atomic_store_explicit(&last_wait, start, memory_order_relaxed);
     atomic_fetch_add_explicit(&wait_count, 1, memory_order_relaxed);
 }
@@ -299,19 +301,27 @@ static void describe_recent(struct format_pulse *pulse, struct stretch stretch)
     }
 }
 
+/* A wait that succeeds clears what it waited for, but not work that was running on another stream. A kernel that faults
+ * may still be given a time, so a time clears only what came before it. */
+static struct stretch stretch_before_fault(const struct format_pulse *pulse, const struct head *head)
+{
+    struct stretch stretch = {.from = last_wait, .to = pulse->fault_time};
+    if (head && head->host >= stretch.from) {
+        stretch.from = later(stretch.from, last_finished(head->host));
+        stretch.keep_oldest = true;
+    } else if (head) {
+        stretch.from = later(head->host, last_context_wait);
+    }
+    return stretch;
+}
+
 static void choose_recent(struct format_pulse *pulse, const struct head *head)
 {
-    uint64_t waited = last_wait;
-    /* A kernel that faults may still be given a time, so the last one that has a time is not cleared by it. */
-    uint64_t known = head ? later(waited, last_finished(head->host)) : waited;
-    if (pulse->fault && head)
-        describe_recent(pulse, (struct stretch){known < head->host ? known : head->host, pulse->fault_time, false, true});
-    else if (pulse->fault)
-        describe_recent(pulse, (struct stretch){waited, .to = pulse->fault_time});
-    else if (head)
-        describe_recent(pulse, (struct stretch){known, head->host, .without_timer = true});
-    else if (blocked_since)
-        describe_recent(pulse, (struct stretch){later(waited, last_finished(UINT64_MAX) + 1), .to = UINT64_MAX});
+    uint64_t until = head ? head->host : UINT64_MAX;
+    if (pulse->fault)
+        describe_recent(pulse, stretch_before_fault(pulse, head));
+    else if (head || blocked_since)
+        describe_recent(pulse, (struct stretch){later(last_wait, last_finished(until) + 1), until, .without_timer = head != NULL});
 }
 
 bool progress_describe(struct format_pulse *pulse, const struct progress_moment *moment)

@@ -24,7 +24,7 @@ bool progress_note_no_time(const struct format_execution *execution, unsigned de
 void progress_note_running(const void *owner, unsigned device, const struct format_execution *execution);
 
 /* A wait for the GPU that began at `start` has succeeded. Any thread, without the lock. */
-void progress_note_wait(uint64_t start);
+void progress_note_wait(uint64_t start, bool for_whole_context);
 
 /* CUPTI holds back all the records around unfinished work. A look makes it hand them over, which costs that work its
  * times. So one is due only when nothing has ended for `stuck_ns` more than the launches usually take. */

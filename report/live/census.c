@@ -21,8 +21,6 @@ static void add_member(struct census *census, const char *path, const struct rec
     const char *text = records_fact(records, "job");
     bool has_job = text && job_parse(&job, text);
     const char *command = started_by(records->state.title, records_fact(records, "command"));
-    static struct format_pulse pulse;
-    records_copy(records->pulse, &pulse, sizeof pulse);
     VECTOR_PUSH(census->members, (struct member){
                                      .path = arena_string(&census->arena, path),
                                      .job = arena_string(&census->arena, text ? text : ""),
@@ -32,8 +30,7 @@ static void add_member(struct census *census, const char *path, const struct rec
                                      .boot_ns = records_fact_number(records, "boot_ns"),
                                      .leader_boot_ns = has_job ? job.boot_ns : 0,
                                      .start_ns = records_fact_number(records, "start_ns"),
-                                     .devices = pulse.devices,
- .local = liveness_is_local(records),
+                                     .local = liveness_is_local(records),
                                      .ended = liveness_of(records),
                                      .state = records->state,
                                  });

@@ -12,7 +12,6 @@ struct member {
     const char *command; /* as started_by() gives it */
     pid_t pid, leader;
     uint64_t boot_ns, leader_boot_ns, start_ns;
-    uint64_t devices; /* as in the pulse */
     bool local; /* its process ids mean the same here */
     enum profile_ending ended;
     struct format_state state;

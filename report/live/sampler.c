@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "report/base/files.h"
-#include "report/live/census.h"
+#include "report/read/input.h"
 #include "report/live/gpu_probe.h"
 #include "report/read/liveness.h"
 #include "report/read/records.h"
@@ -21,7 +21,6 @@
 
 struct sampler {
     const char *folder;
-    struct map read; /* the recordings whose devices are known, by path and devices */
     VECTOR(struct gpu_probe *) probes;
     bool has_nvml;
 };
@@ -60,36 +59,33 @@ static void take_turn(struct sampler *sampler, const struct records *records)
     free(beside);
 }
 
-static void read_devices(struct sampler *sampler, const struct member *member)
+static void add_probes(struct sampler *sampler, const struct records *records)
 {
-    struct records records;
-    struct error ignored;
-    uint64_t key = hash_text(member->devices, member->path);
-    if (map_get(&sampler->read, key) || !records_open(&records, member->path, RECORDS_ALL, &ignored))
-        return;
-    if (!sampler->has_nvml)
-        take_turn(sampler, &records);
-    const record_list *devices = &records.definitions[FORMAT_DEVICE];
-    for (size_t i = 0; i < devices->count; i++) {
-        struct format_device device;
-        records_copy(devices->items[i], &device, sizeof device);
-        add_probe(sampler, device.uuid);
+    static struct format_pulse pulse;
+    records_copy(records->pulse, &pulse, sizeof pulse);
+    for (size_t i = 0; i < PULSE_DEVICES; i++) {
+        if (!gpu_uuid_is_known(pulse.uuids[i]))
+            continue;
+        if (!sampler->has_nvml)
+            take_turn(sampler, records);
+        add_probe(sampler, pulse.uuids[i]);
     }
-    if (devices->count >= (size_t)__builtin_popcountll(member->devices))
-        map_add(&sampler->read, key);
-    records_close(&records);
 }
 
 static void find_gpus(struct sampler *sampler)
 {
-    struct census census;
-    census_take(&census, sampler->folder);
-    for (size_t i = 0; i < census.members.count; i++) {
-        const struct member *member = &census.members.items[i];
-        if (member->local && member->ended == ENDED_RUNNING && member->devices)
-            read_devices(sampler, member);
+    path_list paths = {0};
+    input_list_recordings(sampler->folder, &paths);
+    for (size_t i = 0; i < paths.count; i++) {
+        struct records records;
+        struct error ignored;
+        if (!records_open(&records, paths.items[i], RECORDS_STATUS, &ignored))
+            continue;
+        if (liveness_is_local(&records) && liveness_of(&records) == ENDED_RUNNING)
+            add_probes(sampler, &records);
+        records_close(&records);
     }
-    census_free(&census);
+    files_free_list(&paths);
 }
 
 static void sample(struct sampler *sampler, struct gpu_probe *probe, bool is_due)

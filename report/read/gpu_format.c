@@ -8,6 +8,11 @@
 #define HEADS (sizeof(struct format_file) + sizeof(struct format_record))
 #define SANE_SUM 1e18
 
+bool gpu_uuid_is_known(const uint8_t uuid[16])
+{
+    return memcmp(uuid, (uint8_t[16]){0}, 16) != 0;
+}
+
 void gpu_uuid_text(const uint8_t uuid[16], char text[GPU_UUID_TEXT])
 {
     for (int i = 0; i < 16; i++) {

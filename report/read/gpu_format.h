@@ -60,6 +60,8 @@ struct gpu_series {
     struct gpu_point points[GPU_POINTS]; /* the file has only those in use */
 };
 
+bool gpu_uuid_is_known(const uint8_t uuid[16]);
+
 /* Without "GPU-". */
 void gpu_uuid_text(const uint8_t uuid[16], char text[GPU_UUID_TEXT]);
 

@@ -107,6 +107,14 @@ void reader_add_pulse(struct reader *reader)
         pulse->recent[i] = reader_site(reader, stored->recent[i].site);
     pulse->former = reader_site(reader, stored->former.site);
     reader->process->pulse = pulse;
+    /* Where no definitions were read, it is all that tells of the devices. */
+    for (uint32_t i = 0; i < PULSE_DEVICES && !reader->records->definitions[FORMAT_STRING].count; i++) {
+        if (!gpu_uuid_is_known(stored->uuids[i]))
+            continue;
+        struct profile_device device = {.ordinal = i};
+        memcpy(device.uuid, stored->uuids[i], sizeof device.uuid);
+        profile_add_device(reader->profile, reader->process, &device);
+    }
 }
 
 struct gathered {

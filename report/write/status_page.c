@@ -56,6 +56,12 @@ static void add_stack(struct status_page *page, const char *before, const struct
     stacks_describe(&page->line, &page->symbols, site, true);
 }
 
+static bool has_first_stack(const struct profile_site *site)
+{
+    const char *stacks = profile_fact(site->process, "stacks");
+    return stacks && strcmp(stacks, "first") == 0;
+}
+
 void status_put_origin(struct status_page *page, const struct profile_site *site)
 {
     if (!site)
@@ -78,6 +84,8 @@ void status_put_origin(struct status_page *page, const struct profile_site *site
         buffer_format(&page->line, "  module    %s", site->module->name);
     status_put(page);
     add_stack(page, "  from      ", site);
+    if (page->line.length && has_first_stack(site))
+        buffer_add(&page->line, " (at its first launch)");
     status_put(page);
 }
 
@@ -93,8 +101,8 @@ static void put_launch(struct status_page *page, const struct profile_site *site
     }
     if (site && site->module && !page->options->brief)
         buffer_format(&page->line, ", in %s", site->module->name);
-    if (!page->options->brief)
-        add_stack(page, ", from ", site);
+    if (site && !page->options->brief)
+        add_stack(page, has_first_stack(site) ? ", first from " : ", from ", site);
     status_put(page);
 }
 
@@ -129,7 +137,8 @@ void status_put_threads(struct status_page *page, const struct profile_process *
         buffer_format(&page->line, "  thread %u %s been in %s for %s", call->thread,
                       process->ended == ENDED_RUNNING ? "has" : "had", *call->name ? call->name : "a launch",
                       units_time(amounts_less(pulse->stored.time, call->since)).text);
-        add_stack(page, ", from ", pulse->calls[i]);
+        bool is_copy = pulse->calls[i] && pulse->calls[i]->kind == SITE_COPY;
+        add_stack(page, is_copy && has_first_stack(pulse->calls[i]) ? ", first made from " : ", from ", pulse->calls[i]);
         status_put(page);
     }
     if (pulse->stored.worker_since)

@@ -55,12 +55,11 @@ static void write_device(struct json *json, const struct profile *profile, const
 {
     char uuid[GPU_UUID_TEXT + 4] = "GPU-";
     gpu_uuid_text(device->uuid, uuid + strlen(uuid));
-    bool has_uuid = memcmp(device->uuid, (uint8_t[sizeof device->uuid]){0}, sizeof device->uuid) != 0;
     json_object(json, NULL);
     json_string(json, "host", device->host);
     json_uint(json, "index", device->ordinal);
     json_string(json, "name", device->name);
-    json_string(json, "uuid", has_uuid ? uuid : NULL);
+    json_string(json, "uuid", gpu_uuid_is_known(device->uuid) ? uuid : NULL);
     json_uint_or_null(json, "busy_ns", device->busy.busy_ns, device->busy.known);
     json_uint_or_null(json, "span_ns", recorded_span_ns(device), device->busy.last);
     json_uint(json, "recorded_ns", device->recorded.ns);

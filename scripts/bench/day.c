@@ -8,6 +8,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tests/sim/simgpu.h"
+
 #define GRAPHS 500
 #define NODES 2000
 #define TOKEN_COUNTS 8192
@@ -83,6 +85,10 @@ int main(int argc, char **argv)
     }
     for (int i = 0; i < HOT_CALLS; i++)
         multiply(0, HOT_TOKENS);
+    if (argc > 2 && !strcmp(argv[2], "hang")) {
+        simgpu_next_duration(SIMGPU_FOREVER);
+        multiply(0, HOT_TOKENS);
+    }
     CHECK(cuCtxSynchronize());
     print_peak();
     return 0;

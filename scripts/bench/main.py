@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from scripts.bench import engines, ranks, reading, recording, steps
+from scripts.bench import engines, ranks, reading, recording, steps, triage
 from scripts.bench.tools import Row
 
 PARTS = (
@@ -16,6 +16,7 @@ PARTS = (
     recording.endurance,
     reading.reports,
     ranks.ranks,
+    triage.triage,
     reading.traces,
 )
 

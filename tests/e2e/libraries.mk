@@ -4,7 +4,7 @@
 stand_in = $(BUILD)/sim/$(1) -Wl,--enable-new-dtags,-rpath,'$$ORIGIN/../sim/$(dir $(1))'
 
 $(BUILD)/programs/dnn_calls: private PROGRAM_FLAGS = $(call stand_in,cudnn/libcudnn.so.9)
-$(BUILD)/programs/nccl_calls: private PROGRAM_FLAGS = $(call stand_in,nccl/libnccl.so.2)
+$(BUILD)/programs/nccl_calls $(BUILD)/programs/troubles: private PROGRAM_FLAGS = $(call stand_in,nccl/libnccl.so.2)
 
 programs: $(BUILD)/programs/libblas_user12.so
 $(BUILD)/programs/libblas_user12.so: private PROGRAM_FLAGS = $(call stand_in,cublas12/libcublas.so.12)

@@ -7,6 +7,7 @@ import re
 import signal
 import socket
 import subprocess
+import time
 from dataclasses import dataclass, field
 
 from tests.engines import models, traffic
@@ -18,6 +19,9 @@ from tests.support.harness import ROOT, Run, Simulator, run_khook, wait_until
 ENGINE = ROOT / "scripts/engine"
 PROGRAMS = ROOT / "tests/engines/programs"
 TOTALS_ONLY = {"SIMGPU_LEDGER_EXECUTIONS": 0}
+# Far shorter than an engine compiles or starts for.
+STUCK_S = 2
+ENVIRONMENT = {**TOTALS_ONLY, "KHOOK_STUCK": STUCK_S}
 
 # FlashInfer's back ends download or compile for many minutes, so Triton's take their place.
 SERVERS = {
@@ -86,7 +90,7 @@ class Offline(Job):
     def run(self, sim: Simulator) -> Outcome:
         program = PROGRAMS / f"{self.engine}_offline.py"
         arguments = [models.folder_of(self.model), json.dumps(self.requests), json.dumps(self.options)]
-        run = sim.start(ENGINE, self.engine, "python", program, *arguments, env=TOTALS_ONLY, stdin=subprocess.PIPE)
+        run = sim.start(ENGINE, self.engine, "python", program, *arguments, env=ENVIRONMENT, stdin=subprocess.PIPE)
         run.wait_for_output("ready\n", DEADLINE_S)
         run_khook("mark", "warm", run.folder)
         print(file=run.process.stdin, flush=True)
@@ -113,13 +117,15 @@ class Server(Job):
 
     def run(self, sim: Simulator) -> Outcome:
         port = free_port()
-        run = sim.start(ENGINE, self.engine, "khook", "run", "--", *self.command(port), khook=False, env=TOTALS_ONLY)
+        run = sim.start(ENGINE, self.engine, "khook", "run", "--", *self.command(port), khook=False, env=ENVIRONMENT)
 
         def ready() -> bool:
             assert run.process.poll() is None, f"the server ended:\n{run.stdout}\n{run.stderr}"
             return traffic.is_ready(port)
 
         wait_until(ready, "the server", DEADLINE_S)
+        time.sleep(2 * STUCK_S)
+        assert "idle" in run_khook("status", run.folder).stdout
         run_khook("mark", "warm", run.folder)
         replies = traffic.send(port, self.requests, self.clients)
         wait_until_recorded(run)

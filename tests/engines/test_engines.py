@@ -35,6 +35,11 @@ def test_counts_and_times_equal_the_ledger(outcome):
     assert_times_agree(outcome.summary, outcome.run.ledger)
 
 
+def test_starting_compiling_and_idling_raise_no_alarm(outcome):
+    assert "khook: stuck" not in outcome.run.stderr
+    assert outcome.summary["status"]["state"] == "ended"
+
+
 def test_kernels_have_shapes(outcome):
     coverage = outcome.summary["coverage"]
     assert (coverage["folded"], coverage["unhooked"]) == (0, 0)

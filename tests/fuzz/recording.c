@@ -16,6 +16,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (profile && out)
         exercise_writers(profile, out);
     profile_free(profile);
+    profile = exercise_read_as(sealed, size, 2, &(struct input_options){.only_pulses = true}, &error);
+    if (profile && out)
+        status_write_text(profile, out, &(struct style){0}, &(struct status_options){0});
+    profile_free(profile);
     free(sealed);
     return 0;
 }

@@ -14,9 +14,10 @@
 #include "report/write/shapes.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
+#include "report/write/status.h"
 
 /* NULL if the bytes are refused. Several ranks, each with these bytes, are pooled. */
-static inline struct profile *exercise_read_ranks(const void *bytes, size_t size, int ranks, struct error *error)
+static inline struct profile *exercise_read_as(const void *bytes, size_t size, int ranks, const struct input_options *options, struct error *error)
 {
     int descriptor = memfd_create("recording", 0);
     /* A file that has just changed would be read again, in case its writer is at work. */
@@ -26,10 +27,10 @@ static inline struct profile *exercise_read_ranks(const void *bytes, size_t size
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     struct profile *profile = profile_create();
-    profile->pooled = ranks > 1;
+    profile->pooled = ranks > 1 && !options->only_pulses;
     bool read = true;
     for (int rank = 0; read && rank < ranks; rank++)
-        read = recording_read(profile, path, &(struct input_options){0}, error) == RECORDING_READ;
+        read = recording_read(profile, path, options, error) == RECORDING_READ;
     close(descriptor);
     if (!read) {
         profile_free(profile);
@@ -40,6 +41,11 @@ static inline struct profile *exercise_read_ranks(const void *bytes, size_t size
     families_assign(profile);
     coverage_warn(profile);
     return profile;
+}
+
+static inline struct profile *exercise_read_ranks(const void *bytes, size_t size, int ranks, struct error *error)
+{
+    return exercise_read_as(bytes, size, ranks, &(struct input_options){0}, error);
 }
 
 static inline struct profile *exercise_read(const void *bytes, size_t size, struct error *error)

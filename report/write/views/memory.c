@@ -32,6 +32,7 @@ static void add_columns(struct table *table, const struct profile *profile, cons
     table_column(table, "peak", "peak_bytes", COLUMN_BYTES);
     table_column(table, "at GPU's peak", "at_peak_bytes", COLUMN_BYTES)->optional = 4;
     table_column(table, "allocations", "allocations", COLUMN_COUNT)->optional = 5;
+    table_column(table, NULL, "blocks", COLUMN_COUNT);
     table_column(table, "allocator", "allocator", COLUMN_TEXT)->optional = 2;
     table_column(table, operators ? "operator" : NULL, "operator", COLUMN_NAME);
     table_column(table, modules ? "module" : NULL, "module", COLUMN_NAME)->optional = 1;
@@ -50,6 +51,7 @@ static void add_holder(struct table *table, const struct profile *profile, struc
     table_amount(table, holder->stored.peak, true);
     table_amount(table, holder->stored.at_peak, true);
     table_amount(table, holder->stored.allocations, true);
+    table_amount(table, holder->stored.blocks, true);
     buffer_cut(&text, 0);
     memory_describe_allocator(&text, holder);
     table_text(table, buffer_text(&text));

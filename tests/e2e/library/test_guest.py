@@ -108,7 +108,8 @@ def test_library_exports_only_its_hooks():
     lines = subprocess.check_output(["nm", "-D", "--defined-only", LIBRARY], text=True).splitlines()
     symbols = [line.split()[2] for line in lines if line.split()[1] != "A"]
     hook = (
-        r"(cu[A-Z]\w+|TVMFFIFunctionCall|ggml_backend_cuda_init)@KHOOK|(cublas|cudnn|cufft|cupti|nccl)\w+@[\w.]+|dlsym@.*"
+        r"(cu[A-Z]\w+|TVMFFIFunctionCall|ggml_backend_cuda_init|_ZN3c1027report\w+)@KHOOK"
+        r"|(cublas|cudnn|cufft|cupti|nccl)\w+@[\w.]+|dlsym@.*"
         r"|(f?exec[lv]p?e?|_[eE]xit|posix_spawnp?|kill|raise|getenv|InitializeInjection(Nvtx2|NvtxExtension)?)(@@.*)?"
     )
     assert "cuLaunchKernel@KHOOK" in symbols

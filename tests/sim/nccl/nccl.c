@@ -11,6 +11,7 @@
 #include <nvtx3/nvToolsExt.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { MAX_PENDING = 64, LATENCY_NS = 8000, ELEMENTS_PER_NS = 100 };
 
@@ -120,7 +121,10 @@ ncclResult_t ncclGetVersion(int *version)
 
 ncclResult_t ncclGetUniqueId(ncclUniqueId *id)
 {
+    static _Atomic uint64_t count;
+    uint64_t words[] = {(uint64_t)getpid(), ++count};
     memset(id, 0, sizeof *id);
+    memcpy(id, words, sizeof words);
     return ncclSuccess;
 }
 

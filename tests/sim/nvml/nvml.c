@@ -3,22 +3,10 @@
  *
  * It sees no process, so all memory is free. A function that it lacks is not exported: clients look each one up by
  * name, and take a missing one as NVML_ERROR_FUNCTION_NOT_FOUND. */
-#include "tests/sim/machine.h"
+#include "tests/sim/nvml/stand_in.h"
 
-#define NVML_NO_UNVERSIONED_FUNC_DEFS
-#pragma GCC visibility push(default)
-#include <nvml.h>
-#pragma GCC visibility pop
 #include <stdatomic.h>
 #include <strings.h>
-
-/* Returns from the calling function unless the step succeeds. */
-#define TRY(step)                          \
-    do {                                   \
-        nvmlReturn_t step_result = (step); \
-        if (step_result != NVML_SUCCESS)   \
-            return step_result;            \
-    } while (0)
 
 static const char driver_release[] = "580.82.07";
 
@@ -41,7 +29,7 @@ static nvmlReturn_t check_output(const void *output)
     return output ? NVML_SUCCESS : NVML_ERROR_INVALID_ARGUMENT;
 }
 
-static nvmlReturn_t check_question(nvmlDevice_t device, const void *output)
+nvmlReturn_t stand_in_check(nvmlDevice_t device, const void *output)
 {
     TRY(check_output(output));
     for (int index = 0; index < machine_device_count(); index++)
@@ -162,27 +150,27 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *bus_id, nvmlDevice_t *
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci)
 {
-    TRY(check_question(device, pci));
+    TRY(stand_in_check(device, pci));
     *pci = pci_info(index_of(device));
     return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *index)
 {
-    TRY(check_question(device, index));
+    TRY(stand_in_check(device, index));
     *index = (unsigned)index_of(device);
     return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned length)
 {
-    TRY(check_question(device, name));
+    TRY(stand_in_check(device, name));
     return give_text(name, length, machine_device_name());
 }
 
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned length)
 {
-    TRY(check_question(device, uuid));
+    TRY(stand_in_check(device, uuid));
     char text[MACHINE_UUID_TEXT];
     machine_format_uuid(index_of(device), text);
     return give_text(uuid, length, text);
@@ -190,7 +178,7 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned length)
 
 nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major, int *minor)
 {
-    TRY(check_question(device, major));
+    TRY(stand_in_check(device, major));
     TRY(check_output(minor));
     *major = machine_capability() / 10;
     *minor = machine_capability() % 10;
@@ -199,31 +187,25 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t device, int *major,
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory)
 {
-    TRY(check_question(device, memory));
+    TRY(stand_in_check(device, memory));
     *memory = (nvmlMemory_t){.total = machine_memory_bytes(), .free = machine_memory_bytes()};
-    return NVML_SUCCESS;
-}
-
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *processes)
-{
-    (void)processes;
-    TRY(check_question(device, count));
-    *count = 0;
     return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetComputeRunningProcesses(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_v1_t *processes)
 {
     (void)processes;
-    return nvmlDeviceGetComputeRunningProcesses_v3(device, count, NULL);
+    TRY(stand_in_check(device, count));
+    *count = 0;
+    return NVML_SUCCESS;
 }
 
 /* Every device reaches every other, as cuDeviceCanAccessPeer says. */
 nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t peer, nvmlGpuP2PCapsIndex_t capability,
                                     nvmlGpuP2PStatus_t *status)
 {
-    TRY(check_question(device, status));
-    TRY(check_question(peer, status));
+    TRY(stand_in_check(device, status));
+    TRY(stand_in_check(peer, status));
     if (capability >= NVML_P2P_CAPS_INDEX_UNKNOWN)
         return NVML_ERROR_INVALID_ARGUMENT;
     *status = NVML_P2P_STATUS_OK;
@@ -234,18 +216,18 @@ nvmlReturn_t nvmlDeviceGetP2PStatus(nvmlDevice_t device, nvmlDevice_t peer, nvml
 
 nvmlReturn_t nvmlDeviceGetGpuFabricInfoV(nvmlDevice_t device, nvmlGpuFabricInfoV_t *fabric)
 {
-    TRY(check_question(device, fabric));
+    TRY(stand_in_check(device, fabric));
     return NVML_ERROR_NOT_SUPPORTED;
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkRemoteDeviceType(nvmlDevice_t device, unsigned link, nvmlIntNvLinkDeviceType_t *type)
 {
-    TRY(check_question(device, type));
+    TRY(stand_in_check(device, type));
     return link < NVML_NVLINK_MAX_LINKS ? NVML_ERROR_NOT_SUPPORTED : NVML_ERROR_INVALID_ARGUMENT;
 }
 
 nvmlReturn_t nvmlDeviceGetNvLinkRemotePciInfo_v2(nvmlDevice_t device, unsigned link, nvmlPciInfo_t *pci)
 {
-    TRY(check_question(device, pci));
+    TRY(stand_in_check(device, pci));
     return link < NVML_NVLINK_MAX_LINKS ? NVML_ERROR_NOT_SUPPORTED : NVML_ERROR_INVALID_ARGUMENT;
 }

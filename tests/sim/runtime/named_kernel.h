@@ -25,7 +25,7 @@ static inline CUresult named_kernel_launch(const char *name, uint64_t ns, CUstre
     result = DRIVER(cuLibraryGetKernel)(&kernel, named_kernels, name);
     if (result)
         return result;
-    DRIVER_SYMBOL(simgpu_next_duration)(ns);
+    DRIVER_SYMBOL(simgpu_next_model)(ns);
     return DRIVER(cuLaunchKernel)((CUfunction)kernel, 16, 1, 1, 256, 1, 1, 0, stream, NULL, NULL);
 }
 

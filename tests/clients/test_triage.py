@@ -1,0 +1,59 @@
+"""Memory, a refusal and a hang in a real PyTorch program. One run goes through all three."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from tests.support.agreement import report
+from tests.support.harness import run_khook, wait_until
+
+
+@pytest.fixture(scope="module")
+def stages(module_sim):
+    env = {"KHOOK_MEMORY": "tensors", "KHOOK_STUCK": "1s", "SIMGPU_MEMORY": 1 << 30}
+    run = module_sim.start("out_of_memory.py", env=env, stdin=subprocess.PIPE)
+
+    def wait_for(state):
+        wait_until(lambda: run_khook("status", run.out, status=None).stdout.startswith(state), state, 60)
+
+    run.wait_for_output("\n")
+    wait_for("faulted")
+    refused = shutil.copytree(run.folder, module_sim.folder / "refused")
+    live = run_khook("status", refused, status=3).stdout
+    print(file=run.process.stdin, flush=True)
+    wait_for("stuck")
+    run.kill()
+    return run, refused, live
+
+
+def test_held_bytes_are_pytorchs_own(stages):
+    run, refused, _ = stages
+    (memory,) = report(refused)["memory"]
+    assert [memory["tensor_bytes"], memory["tensor_peak_bytes"], memory["held_bytes"]] == list(map(int, run.stdout.split()))
+
+
+def test_tensors_are_held_by_operator_and_module(stages):
+    rows = json.loads(run_khook("report", stages[1], "--by", "memory", "--format", "json").stdout)["rows"]
+    results = [row for row in rows if row["kind"] == "tensors" and row["operator"] == "aten::linear"]
+    assert {row["module"]: row["blocks"] for row in results} == {"up": 0, "down": 20}
+
+
+def test_out_of_memory_is_a_fault_alive_and_dead(stages):
+    run, refused, live = stages
+    assert run_khook("status", refused, status=3).stdout == live
+    assert "1.22 GiB of device memory was refused on GPU 0 to aten::linear in up, from out_of_memory.py" in live
+    assert "reserved but unused" in live and "in tensors of aten::ones" in live
+    first, second = report(refused)["memory"][0]["refused"]
+    assert (first["recovered"], second["recovered"]) == (True, False)
+    assert second["torch_reserved_bytes"] == int(run.stdout.split()[2])
+
+
+def test_stuck_kernel_has_its_operator_shapes_module_and_stack(stages):
+    status = json.loads(run_khook("status", stages[0].out, "--format", "json", status=3).stdout)
+    (suspect,) = status["suspects"]
+    assert (suspect["operator"], suspect["module"]) == ("aten::mm", "up")
+    assert "[7,1024] x [1024,8192]" in suspect["shapes"] and "out_of_memory.py" in suspect["stack"]
+    assert "out_of_memory.py" in status["threads"][0]["stack"]
+    assert suspect["operator_id"] in run_khook("show", suspect["operator_id"], stages[0].out).stdout
