@@ -8,12 +8,12 @@
 
 #include "common/bounds.h"
 #include "common/hash.h"
+#include "common/holding_format.h"
 #include "common/numbers.h"
 #include "common/sources.h"
 #include "common/steps.h"
 #include "common/timers.h"
 #include "common/value.h"
-#include "common/holding_format.h"
 
 #define FORMAT_MAGIC "KHOOKREC"
 #define FORMAT_VERSION 1

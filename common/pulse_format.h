@@ -85,7 +85,7 @@ struct format_pulse {
     uint32_t refusal_count; /* refusal n, from 0, is at n % PULSE_REFUSALS */
     uint32_t unused;
     char fault_call[PULSE_NAME];
-    uint8_t uuids[PULSE_DEVICES][16]; /* of the devices in use, by index */
+    uint8_t uuids[PULSE_DEVICES][16];     /* of the devices in use, by index */
     struct pulse_call calls[PULSE_CALLS]; /* the oldest first */
     struct pulse_head heads[PULSE_HEADS];
     struct pulse_head former; /* the last overdue head that ended after all, at `seen` */
@@ -98,21 +98,21 @@ struct format_pulse {
 
 /* The errors after which a context is of no more use. X(number, name without CUDA_ERROR_, what happened, whether a
  * kernel's own code does it). */
-#define STICKY_ERRORS(X)                                                             \
-    X(214, ECC_UNCORRECTABLE, "the GPU's memory had an error beyond repair", 0)      \
-    X(220, NVLINK_UNCORRECTABLE, "an NVLink had an error beyond repair", 0)          \
+#define STICKY_ERRORS(X)                                                               \
+    X(214, ECC_UNCORRECTABLE, "the GPU's memory had an error beyond repair", 0)        \
+    X(220, NVLINK_UNCORRECTABLE, "an NVLink had an error beyond repair", 0)            \
     X(226, CONTAINED, "the GPU contained an error, such as a bad access to a peer", 0) \
-    X(700, ILLEGAL_ADDRESS, "a kernel used an illegal address", 1)                   \
-    X(702, LAUNCH_TIMEOUT, "a kernel ran past the display's time limit", 0)          \
-    X(710, ASSERT, "an assertion failed in a kernel", 1)                             \
-    X(714, HARDWARE_STACK_ERROR, "a kernel broke or overran its stack", 1)           \
-    X(715, ILLEGAL_INSTRUCTION, "a kernel met an illegal instruction", 1)            \
-    X(716, MISALIGNED_ADDRESS, "a kernel used a misaligned address", 1)              \
-    X(717, INVALID_ADDRESS_SPACE, "a kernel used an address in the wrong space", 1)  \
-    X(718, INVALID_PC, "a kernel jumped to an invalid address", 1)                   \
-    X(719, LAUNCH_FAILED, "a kernel raised an exception", 1)                         \
-    X(721, TENSOR_MEMORY_LEAK, "a kernel ended without freeing tensor memory", 1)    \
-    X(810, MPS_CLIENT_TERMINATED, "the MPS server ended this client", 0)             \
+    X(700, ILLEGAL_ADDRESS, "a kernel used an illegal address", 1)                     \
+    X(702, LAUNCH_TIMEOUT, "a kernel ran past the display's time limit", 0)            \
+    X(710, ASSERT, "an assertion failed in a kernel", 1)                               \
+    X(714, HARDWARE_STACK_ERROR, "a kernel broke or overran its stack", 1)             \
+    X(715, ILLEGAL_INSTRUCTION, "a kernel met an illegal instruction", 1)              \
+    X(716, MISALIGNED_ADDRESS, "a kernel used a misaligned address", 1)                \
+    X(717, INVALID_ADDRESS_SPACE, "a kernel used an address in the wrong space", 1)    \
+    X(718, INVALID_PC, "a kernel jumped to an invalid address", 1)                     \
+    X(719, LAUNCH_FAILED, "a kernel raised an exception", 1)                           \
+    X(721, TENSOR_MEMORY_LEAK, "a kernel ended without freeing tensor memory", 1)      \
+    X(810, MPS_CLIENT_TERMINATED, "the MPS server ended this client", 0)               \
     X(911, EXTERNAL_DEVICE, "a device that the GPU waits for had an error", 0)
 
 #endif

@@ -1,11 +1,11 @@
 /* The start of CUDA, the life of contexts, and the program's own profiler switch. */
 #include "collector/base/limits.h"
 #include "collector/launch/arguments.h"
+#include "collector/launch/blocks.h"
 #include "collector/life/collector.h"
 #include "collector/life/window.h"
 #include "collector/timer/timer.h"
 #include "preload/hook.h"
-#include "collector/launch/blocks.h"
 
 static __thread bool initialising;
 

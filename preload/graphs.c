@@ -1,10 +1,10 @@
 /* Graphs: capture, building node by node, instantiation, updates and launch. All but the launch are followed while
  * recording is stopped too, since the graph may be replayed once it is on. */
+#include "collector/launch/collectives.h"
 #include "collector/launch/graph_exec.h"
 #include "collector/launch/stream_capture.h"
 #include "collector/launch/work.h"
 #include "preload/hook.h"
-#include "collector/launch/collectives.h"
 
 #define STREAM work_stream(stream, hook->per_thread)
 #define AFTER const CUgraphNode *after, size_t count

@@ -49,26 +49,26 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
 #define HOOK_OR_VOID(...) HOOK_FIRST(__VA_OPT__((__VA_ARGS__), )(void), )
 #define HOOK_MORE(...) __VA_OPT__(, ) __VA_ARGS__
 
-#define HOOK_ENTRIES(symbol, body, version, is_per_thread, parameters, arguments)                                  \
-    CUresult symbol HOOK_OR_VOID parameters; /* conflicts with the header, if it differs */                        \
-    static __typeof__(symbol) wrapper_##symbol;                                                                    \
-    static struct hook table_##symbol = {#symbol, (void *)wrapper_##symbol, version, .per_thread = is_per_thread}; \
-    static struct hook *entry_##symbol __attribute__((used, section("khook_hooks"))) = &table_##symbol;            \
-    static CUresult wrapper_##symbol HOOK_OR_VOID parameters                                                       \
-    {                                                                                                              \
-        __typeof__(symbol) *found_ = (__typeof__(symbol) *)table_##symbol.real; \
-        return hook_returns(&table_##symbol, body(&table_##symbol, found_ HOOK_MORE arguments));               \
-    }                                                                                                              \
-    __attribute__((visibility("default"))) __typeof__(symbol) hook_##symbol;                                       \
-    CUresult hook_##symbol HOOK_OR_VOID parameters                                                                 \
-    {                                                                                                              \
-        void *next = table_##symbol.next;                                                                          \
-        if (!next)                                                                                                 \
-            next = hook_find_next(&table_##symbol);                                                                \
-        if (!next)                                                                                                 \
-            return CUDA_ERROR_NOT_INITIALIZED;                                                                     \
-        return hook_returns(&table_##symbol, body(&table_##symbol, (__typeof__(symbol) *)next HOOK_MORE arguments));                              \
-    }                                                                                                              \
+#define HOOK_ENTRIES(symbol, body, version, is_per_thread, parameters, arguments)                                    \
+    CUresult symbol HOOK_OR_VOID parameters; /* conflicts with the header, if it differs */                          \
+    static __typeof__(symbol) wrapper_##symbol;                                                                      \
+    static struct hook table_##symbol = {#symbol, (void *)wrapper_##symbol, version, .per_thread = is_per_thread};   \
+    static struct hook *entry_##symbol __attribute__((used, section("khook_hooks"))) = &table_##symbol;              \
+    static CUresult wrapper_##symbol HOOK_OR_VOID parameters                                                         \
+    {                                                                                                                \
+        __typeof__(symbol) *found_ = (__typeof__(symbol) *)table_##symbol.real;                                      \
+        return hook_returns(&table_##symbol, body(&table_##symbol, found_ HOOK_MORE arguments));                     \
+    }                                                                                                                \
+    __attribute__((visibility("default"))) __typeof__(symbol) hook_##symbol;                                         \
+    CUresult hook_##symbol HOOK_OR_VOID parameters                                                                   \
+    {                                                                                                                \
+        void *next = table_##symbol.next;                                                                            \
+        if (!next)                                                                                                   \
+            next = hook_find_next(&table_##symbol);                                                                  \
+        if (!next)                                                                                                   \
+            return CUDA_ERROR_NOT_INITIALIZED;                                                                       \
+        return hook_returns(&table_##symbol, body(&table_##symbol, (__typeof__(symbol) *)next HOOK_MORE arguments)); \
+    }                                                                                                                \
     __asm__(".symver hook_" #symbol ", " #symbol "@KHOOK");
 
 #define HOOK_BODY(symbol, parameters)                                       \
@@ -89,26 +89,26 @@ void hook_timed(struct hook *hook, uint64_t start, enum host_weight weight, uint
     HOOK_BODY(symbol, parameters)
 
 /* Makes the call, and counts its time on the host. */
-#define HOOK_TIMED_CALL(weight, flags, arguments) \
-    ({ \
-        uint64_t start_ = host_begin(hook->symbol); \
-        bool waits_ = start_ && ((flags) & SITE_WAITS); \
-        if (waits_) \
-            hook_describe_wait(hook, flags); \
-        CUresult returned_ = real arguments; \
-        if (start_) \
-            hook_timed(hook, start_, weight, flags); \
-        if (waits_ && returned_ == CUDA_SUCCESS) \
+#define HOOK_TIMED_CALL(weight, flags, arguments)                               \
+    ({                                                                          \
+        uint64_t start_ = host_begin(hook->symbol);                             \
+        bool waits_ = start_ && ((flags)&SITE_WAITS);                           \
+        if (waits_)                                                             \
+            hook_describe_wait(hook, flags);                                    \
+        CUresult returned_ = real arguments;                                    \
+        if (start_)                                                             \
+            hook_timed(hook, start_, weight, flags);                            \
+        if (waits_ && returned_ == CUDA_SUCCESS)                                \
             progress_note_wait(start_, strncmp(hook->symbol, "cuCtx", 5) == 0); \
-        returned_; \
+        returned_;                                                              \
     })
 
 /* The same as a body. What follows `arguments` is done if it succeeded and CUDA is being watched. */
-#define HOOK_TIMED(weight, flags, arguments, ...) \
-    { \
+#define HOOK_TIMED(weight, flags, arguments, ...)                     \
+    {                                                                 \
         CUresult result_ = HOOK_TIMED_CALL(weight, flags, arguments); \
-        HOOK_AFTER(result_, __VA_ARGS__); \
-        return result_; \
+        HOOK_AFTER(result_, __VA_ARGS__);                             \
+        return result_;                                               \
     }
 
 #define HOOK_AFTER(result, ...)                            \

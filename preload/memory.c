@@ -21,7 +21,8 @@ static void note_allocation(const struct hook *hook, CUresult result, enum block
 
 static struct block_request of_context(enum holding_kind kind, uint64_t bytes)
 {
-    return (struct block_request){.kind = kind, .device = BLOCK_CURRENT_DEVICE, .bytes = bytes, .ends_with_context = true};
+    return (struct block_request){
+        .kind = kind, .device = BLOCK_CURRENT_DEVICE, .bytes = bytes, .ends_with_context = true};
 }
 
 /* A pool may belong to another device than the stream's, and outlives contexts. */
@@ -56,14 +57,14 @@ static struct block_request of_array(const CUarray *array, uint64_t width, uint6
 
 /* In `request`, MADE(pointer) is that of a call that succeeded, and else NULL. */
 #define MADE(pointer) (result == CUDA_SUCCESS ? (pointer) : NULL)
-#define ALLOCATING(space, made, request, arguments, ...)                                                 \
-    {                                                                                                    \
-        CUresult result = HOOK_TIMED_CALL(HOST_SLOW, 0, arguments);                                      \
-        bool tells = result == CUDA_SUCCESS || result == CUDA_ERROR_OUT_OF_MEMORY;                       \
-        if (tells && blocks_are_followed(HOLDING_DEVICE))                                                \
-            note_allocation(hook, result, space, MADE(made) ? (uintptr_t) * (made) : 0, request);        \
-        HOOK_AFTER(result, arguments_forget_addresses(); __VA_ARGS__);                                   \
-        return result;                                                                                   \
+#define ALLOCATING(space, made, request, arguments, ...)                                          \
+    {                                                                                             \
+        CUresult result = HOOK_TIMED_CALL(HOST_SLOW, 0, arguments);                               \
+        bool tells = result == CUDA_SUCCESS || result == CUDA_ERROR_OUT_OF_MEMORY;                \
+        if (tells && blocks_are_followed(HOLDING_DEVICE))                                         \
+            note_allocation(hook, result, space, MADE(made) ? (uintptr_t) * (made) : 0, request); \
+        HOOK_AFTER(result, arguments_forget_addresses(); __VA_ARGS__);                            \
+        return result;                                                                            \
     }
 
 #define FREEING(space, key, arguments, ...)                                                                      \
@@ -84,13 +85,15 @@ static struct block_request of_array(const CUarray *array, uint64_t width, uint6
 #define ALLOCATES_IN_ORDER(symbol, parameters, arguments)   \
     HOOK_TWINS(symbol, _ptsz, 11020, parameters, arguments) \
     ALLOCATING(BLOCK_ADDRESS, address, of_pool(MADE(address), size), arguments, SAVABLE(*address, size))
-#define FREES(symbol, since, parameters, key) HOOK(symbol, since, parameters, (key)) FREEING(BLOCK_ADDRESS, key, (key), GONE(key))
+#define FREES(symbol, since, parameters, key) \
+    HOOK(symbol, since, parameters, (key)) FREEING(BLOCK_ADDRESS, key, (key), GONE(key))
 
-#define REGISTERS(symbol, since)                                                                \
-    HOOK(symbol, since, (void *pointer, size_t size, unsigned flags), (pointer, size, flags)) \
-    {                                                                                           \
-        void **made = &pointer;                                                                 \
-        ALLOCATING(BLOCK_ADDRESS, made, of_context(HOLDING_PINNED, size), (pointer, size, flags), SAVABLE(pointer, size)) \
+#define REGISTERS(symbol, since)                                                                  \
+    HOOK(symbol, since, (void *pointer, size_t size, unsigned flags), (pointer, size, flags))     \
+    {                                                                                             \
+        void **made = &pointer;                                                                   \
+        ALLOCATING(BLOCK_ADDRESS, made, of_context(HOLDING_PINNED, size), (pointer, size, flags), \
+                   SAVABLE(pointer, size))                                                        \
     }
 
 // clang-format off

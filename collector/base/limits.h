@@ -25,8 +25,8 @@
 #define LIMIT_HOT_HISTOGRAMS 2048 /* more, for sites with many times */
 #define LIMIT_NOTICES FORMAT_MOST_NOTICE
 #define LIMIT_DEVICES 64
-#define LIMIT_HOLDERS 8192  /* call sites that allocate memory */
-#define LIMIT_BLOCKS 80000 /* allocations of one kind that are alive */
+#define LIMIT_HOLDERS 8192         /* call sites that allocate memory */
+#define LIMIT_BLOCKS 80000         /* allocations of one kind that are alive */
 #define LIMIT_OPEN_STEPS 16384     /* whose times have not all arrived */
 #define LIMIT_STAGED_FUNCTIONS 512 /* with a block shape and arguments set for cuLaunchGrid */
 

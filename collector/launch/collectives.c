@@ -53,7 +53,8 @@ void collectives_name(const void *communicator, uint64_t identity, int rank, int
     struct communicator *fresh = identity ? calloc(1, sizeof *fresh) : NULL;
     pthread_mutex_lock(&lock);
     free(map_remove(&communicators, (uintptr_t)communicator));
-    if (fresh && communicators.count < MOST_COMMUNICATORS && map_try_put(&communicators, (uintptr_t)communicator, fresh))
+    if (fresh && communicators.count < MOST_COMMUNICATORS &&
+        map_try_put(&communicators, (uintptr_t)communicator, fresh))
         fresh->identity = identity;
     else
         free(fresh);

@@ -24,12 +24,12 @@
 #include "collector/site/site.h"
 #include "collector/site/stack.h"
 #include "collector/tally/busy.h"
+#include "collector/tally/holdings.h"
 #include "collector/tally/mirrors.h"
 #include "collector/tally/steps.h"
 #include "collector/tally/timeline.h"
 #include "collector/tally/totals.h"
 #include "collector/timer/timer.h"
-#include "collector/tally/holdings.h"
 
 #define MOST_UNPROFILED_BYTES 512
 #define FEWEST_DESCRIPTORS 32 /* khook keeps three */

@@ -12,6 +12,7 @@
 #include "collector/base/wake.h"
 #include "collector/disk/file.h"
 #include "collector/launch/collectives.h"
+#include "collector/launch/work.h"
 #include "collector/life/deadlock.h"
 #include "collector/life/reporter.h"
 #include "collector/tally/holdings.h"
@@ -20,7 +21,6 @@
 #include "collector/tally/queue.h"
 #include "collector/tally/tally.h"
 #include "collector/timer/timer.h"
-#include "collector/launch/work.h"
 
 #define PERIOD (250 * MILLISECOND)
 #define SUSPENSION (3 * SECOND) /* a longer pause between two pulses is not the program's doing */
@@ -169,7 +169,8 @@ static void *beat(void *unused)
         }
         const struct format_pulse *pulse = &record.body;
         differing = !ended && !pulse->fault && (pulse->alarms != 0) != announced ? differing + 1 : 0;
-        bool lost_worker = pulse->stuck_ns && pulse->worker_since && pulse->time > pulse->worker_since + pulse->stuck_ns;
+        bool lost_worker =
+            pulse->stuck_ns && pulse->worker_since && pulse->time > pulse->worker_since + pulse->stuck_ns;
         pthread_mutex_unlock(&lock);
         if (lost_worker) {
             notice_tell("a call that khook made into CUPTI or the driver has not returned; its figures stop until it "

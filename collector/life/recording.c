@@ -9,6 +9,7 @@
 #include "collector/disk/facts.h"
 #include "collector/disk/file.h"
 #include "collector/disk/pages.h"
+#include "collector/life/pulse.h"
 #include "collector/life/window.h"
 #include "collector/tally/generation.h"
 #include "collector/tally/late.h"
@@ -17,7 +18,6 @@
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 #include "collector/timer/timer.h"
-#include "collector/life/pulse.h"
 
 #define TIMELINE_BATCH 4096
 

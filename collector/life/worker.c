@@ -10,12 +10,12 @@
 #include "collector/base/notice.h"
 #include "collector/base/wake.h"
 #include "collector/cuda/driver.h"
+#include "collector/life/pulse.h"
 #include "collector/life/recording.h"
 #include "collector/life/reporter.h"
 #include "collector/life/window.h"
 #include "collector/tally/queue.h"
 #include "collector/timer/timer.h"
-#include "collector/life/pulse.h"
 
 #define TICK (20 * MILLISECOND)
 #define WRITE_PERIOD (250 * MILLISECOND)

@@ -1,4 +1,5 @@
-/* The worker, which other headers call khook's own thread. It runs with all signals blocked, gathers the times, and writes the recording. */
+/* The worker, which other headers call khook's own thread. It runs with all signals blocked, gathers the times, and
+ * writes the recording. */
 #ifndef KHOOK_COLLECTOR_LIFE_WORKER_H
 #define KHOOK_COLLECTOR_LIFE_WORKER_H
 

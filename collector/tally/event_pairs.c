@@ -6,10 +6,10 @@
 #include "collector/base/clock.h"
 #include "collector/base/limits.h"
 #include "collector/tally/late.h"
+#include "collector/tally/progress.h"
 #include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/totals.h"
-#include "collector/tally/progress.h"
 
 #define BATCH 2048
 #define MAX_BUSY_STREAMS 64

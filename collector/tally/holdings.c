@@ -24,7 +24,8 @@ struct account {
 
 static void update(void);
 
-static struct pages holder_pages = {FORMAT_HOLDERS, sizeof(struct format_holder), ALL_HOLDERS, .shift = 5, .update = update};
+static struct pages holder_pages = {FORMAT_HOLDERS, sizeof(struct format_holder), ALL_HOLDERS, .shift = 5,
+                                    .update = update};
 static struct pages account_pages = {FORMAT_ACCOUNTS, sizeof(struct format_account), ACCOUNTS, .shift = 0};
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -196,7 +197,8 @@ void holdings_refuse(struct pulse_refusal refusal)
     /* An allocator that is refused frees its cache, tries again, and only then gives up. */
     const struct pulse_refusal *last = &refusals[(refusal_count - 1) % PULSE_REFUSALS];
     if (last->time > last_allocation && refusal.time - last->time < SAME_REFUSAL_NS && !last->by_torch &&
-        last->kind == refusal.kind && last->device == refusal.device && (refusal.by_torch || last->bytes == refusal.bytes)) {
+        last->kind == refusal.kind && last->device == refusal.device &&
+        (refusal.by_torch || last->bytes == refusal.bytes)) {
         refusal.count += last->count;
         refusal_count--;
     }

@@ -321,7 +321,8 @@ static void choose_recent(struct format_pulse *pulse, const struct head *head)
     if (pulse->fault)
         describe_recent(pulse, stretch_before_fault(pulse, head));
     else if (head || blocked_since)
-        describe_recent(pulse, (struct stretch){later(last_wait, last_finished(until) + 1), until, .without_timer = head != NULL});
+        describe_recent(
+            pulse, (struct stretch){later(last_wait, last_finished(until) + 1), until, .without_timer = head != NULL});
 }
 
 bool progress_describe(struct format_pulse *pulse, const struct progress_moment *moment)

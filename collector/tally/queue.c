@@ -13,11 +13,11 @@
 #include "collector/tally/event_pairs.h"
 #include "collector/tally/generation.h"
 #include "collector/tally/join.h"
+#include "collector/tally/progress.h"
 #include "collector/tally/steps.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 #include "collector/tally/totals.h"
-#include "collector/tally/progress.h"
 
 /* Threads that have ended wait for the taker; past this many, a new thread does the taking. */
 #define MAX_GONE 64

@@ -5,12 +5,12 @@
 #include "collector/base/limits.h"
 #include "collector/base/memory.h"
 #include "collector/disk/pages.h"
+#include "collector/site/site.h"
 #include "collector/tally/busy.h"
 #include "collector/tally/late.h"
+#include "collector/tally/progress.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
-#include "collector/tally/progress.h"
-#include "collector/site/site.h"
 
 #define COUNT_MASK ((1U << FORMAT_INLINE_COUNT_BITS) - 1)
 #define ALL_HISTOGRAMS (LIMIT_HISTOGRAMS + LIMIT_HOT_HISTOGRAMS)

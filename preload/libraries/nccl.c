@@ -310,20 +310,20 @@ LIBRARY_WRAP(NCCL, ncclGroupSimulateEnd, (ncclSimInfo_t * estimate), (estimate))
 }
 
 /* As LIBRARY_OPERATOR, but `begin` is done while recording is stopped too. */
-#define OPERATOR(name, parameters, arguments, begin) \
-    LIBRARY_WRAP(NCCL, name, parameters, arguments) \
-    { \
-        if (!target) \
-            return NCCL_ABSENT; \
-        int saved_errno = errno; \
+#define OPERATOR(name, parameters, arguments, begin)           \
+    LIBRARY_WRAP(NCCL, name, parameters, arguments)            \
+    {                                                          \
+        if (!target)                                           \
+            return NCCL_ABSENT;                                \
+        int saved_errno = errno;                               \
         struct library_call call = {&function_##name, target}; \
-        struct thread_call *open = open_call(#name); \
-        if (open) \
-            begin; \
-        errno = saved_errno; \
-        ncclResult_t status = LIBRARY_REAL(name) arguments; \
-        close_call(&call, open); \
-        return status; \
+        struct thread_call *open = open_call(#name);           \
+        if (open)                                              \
+            begin;                                             \
+        errno = saved_errno;                                   \
+        ncclResult_t status = LIBRARY_REAL(name) arguments;    \
+        close_call(&call, open);                               \
+        return status;                                         \
     }
 
 /* clang-format off */

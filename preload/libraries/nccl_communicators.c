@@ -15,7 +15,8 @@ static ncclResult_t name(ncclResult_t status, const ncclComm_t *comm, uint64_t i
 
 /* Only NCCL knows the new rank, and it must not be asked about a communicator that is not ready. One that is split off
  * in a group, or without blocking, has no handle yet, and stays unknown. */
-static ncclResult_t name_child(const struct library_call *call, ncclResult_t status, const ncclComm_t *comm, uint64_t identity)
+static ncclResult_t name_child(const struct library_call *call, ncclResult_t status, const ncclComm_t *comm,
+                               uint64_t identity)
 {
     __auto_type ask_rank = LIBRARY_QUERY(call, ncclCommUserRank);
     __auto_type ask_count = LIBRARY_QUERY(call, ncclCommCount);
@@ -36,20 +37,20 @@ static uint64_t child_identity(ncclComm_t parent, int color)
     return identity ? hash_word(identity, (uint64_t)color) : 0;
 }
 
-#define CREATES(function, parameters, arguments, identity) \
-    LIBRARY_WRAP(NCCL, function, parameters, arguments) \
-    { \
-        if (!target) \
-            return NCCL_ABSENT; \
+#define CREATES(function, parameters, arguments, identity)                          \
+    LIBRARY_WRAP(NCCL, function, parameters, arguments)                             \
+    {                                                                               \
+        if (!target)                                                                \
+            return NCCL_ABSENT;                                                     \
         return name(LIBRARY_REAL(function) arguments, comm, identity, rank, ranks); \
     }
 
-#define DERIVES(function, parameters, arguments, color) \
-    LIBRARY_WRAP(NCCL, function, parameters, arguments) \
-    { \
-        if (!target) \
-            return NCCL_ABSENT; \
-        uint64_t identity = child_identity(parent, color); \
+#define DERIVES(function, parameters, arguments, color)                                                                \
+    LIBRARY_WRAP(NCCL, function, parameters, arguments)                                                                \
+    {                                                                                                                  \
+        if (!target)                                                                                                   \
+            return NCCL_ABSENT;                                                                                        \
+        uint64_t identity = child_identity(parent, color);                                                             \
         return name_child(&(struct library_call){.target = target}, LIBRARY_REAL(function) arguments, comm, identity); \
     }
 

@@ -1,10 +1,10 @@
 /* What must be known of two runs before their times can be compared: the work that each did, and how they differ. */
 #include "report/analyze/diff.h"
 #include "report/analyze/families.h"
+#include "report/analyze/gpu_state.h"
 #include "report/analyze/lookup.h"
 #include "report/base/buffer.h"
 #include "report/base/units.h"
-#include "report/analyze/gpu_state.h"
 
 #include <string.h>
 
@@ -156,7 +156,8 @@ static void warn_of_clocks(const struct diff_run runs[DIFF_SIDES], diff_warnings
     const double notable = 1.03;
     double old = gpu_state_mean_clock(runs[DIFF_OLD].profile), new = gpu_state_mean_clock(runs[DIFF_NEW].profile);
     if (old > notable * new || new > notable * old)
-        VECTOR_PUSH(*warnings, memory_format("the GPUs' clocks differ: %.0f MHz in the old run, %.0f MHz in the new", old, new));
+        VECTOR_PUSH(*warnings,
+                    memory_format("the GPUs' clocks differ: %.0f MHz in the old run, %.0f MHz in the new", old, new));
 }
 
 void diff_warn(const struct diff_run runs[DIFF_SIDES], diff_warnings *warnings)

@@ -1,14 +1,14 @@
 #include "report/analyze/findings.h"
 
 #include "report/analyze/activity.h"
+#include "report/analyze/caller.h"
+#include "report/analyze/findings_machine.h"
 #include "report/analyze/findings_tally.h"
 #include "report/analyze/phases.h"
 #include "report/base/names.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/read/recorded.h"
-#include "report/analyze/findings_machine.h"
-#include "report/analyze/caller.h"
 
 #include <math.h>
 #include <string.h>
@@ -98,9 +98,10 @@ static const struct wording {
     [CAUSE_TUNING] = {"tuning", false, "Tuning kernels after start-up took {share}",
                       "A tuner tried configurations in {count} steps, for {each} each.",
                       "Warm up with every size that the tuner tells apart, or give it one configuration for each."},
-    [CAUSE_EMPTY_SMS] = {"empty_multiprocessors", false, "Slow kernels that leave much of the GPU empty lost up to {share}",
-        "In {site} {shapes}, {detail}.",
-        "Make more and smaller blocks, split the longest loop among blocks, or batch more work into the call."},
+    [CAUSE_EMPTY_SMS] =
+        {"empty_multiprocessors", false, "Slow kernels that leave much of the GPU empty lost up to {share}",
+         "In {site} {shapes}, {detail}.",
+         "Make more and smaller blocks, split the longest loop among blocks, or batch more work into the call."},
 };
 
 static void add_name(struct buffer *text, const struct profile_site *site)

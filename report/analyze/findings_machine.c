@@ -15,8 +15,10 @@ static const char *name_of(struct arena *arena, const struct profile *profile, c
 {
     if (profile->devices.count == 1)
         return "The GPU";
-    bool several_hosts = device->host && profile->devices.items[0]->host != profile->devices.items[profile->devices.count - 1]->host;
-    return arena_format(arena, "GPU %u%s%s", device->ordinal, several_hosts ? " on " : "", several_hosts ? device->host : "");
+    bool several_hosts =
+        device->host && profile->devices.items[0]->host != profile->devices.items[profile->devices.count - 1]->host;
+    return arena_format(arena, "GPU %u%s%s", device->ordinal, several_hosts ? " on " : "",
+                        several_hosts ? device->host : "");
 }
 
 /* The device in use for which the figure is highest, if that is notable; else NULL. */
@@ -50,13 +52,15 @@ static void search_throttling(struct findings *findings, const struct profile *p
     double busy = fmin((double)device->busy.busy_ns / fmax((double)device->recorded.ns, 1), 1);
     finding.share = slowing * busy;
     finding.cost_ns = (uint64_t)(finding.share * (double)device->recorded.ns);
-    finding.headline = arena_format(arena, "%s was throttled for %s of its busy time (%s), and ran %s below its top clock",
-                                    finding.where, units_share(state.throttled).text, buffer_text(&reasons), units_share(slowing).text);
-    finding.evidence = arena_format(arena, "NVML gave a mean of %.0f of %.0f MHz while it was busy, and %s W of a limit of %s W over the run.",
-                                    state.clock_mhz, state.max_clock_mhz, units_number(state.power_w).text,
-                                    units_number(state.power_limit_w).text);
-    finding.remedy = "For heat or a hardware slowdown, check the cooling and the power supply. For power, raise the limit "
-                     "if it has been lowered (nvidia-smi -pl). Work that is bound by memory loses less than the clock does.";
+    finding.headline = arena_format(
+        arena, "%s was throttled for %s of its busy time (%s), and ran %s below its top clock", finding.where,
+        units_share(state.throttled).text, buffer_text(&reasons), units_share(slowing).text);
+    finding.evidence = arena_format(
+        arena, "NVML gave a mean of %.0f of %.0f MHz while it was busy, and %s W of a limit of %s W over the run.",
+        state.clock_mhz, state.max_clock_mhz, units_number(state.power_w).text, units_number(state.power_limit_w).text);
+    finding.remedy =
+        "For heat or a hardware slowdown, check the cooling and the power supply. For power, raise the limit "
+        "if it has been lowered (nvidia-smi -pl). Work that is bound by memory loses less than the clock does.";
     VECTOR_PUSH(findings->list, finding);
     buffer_free(&reasons);
 }
@@ -72,11 +76,13 @@ static void search_neighbour(struct findings *findings, const struct profile *pr
     struct finding finding = {.kind = "neighbour", .where = name_of(arena, profile, device)};
     finding.headline = arena_format(arena, "%s had a process of another job on it for %s of the run", finding.where,
                                     units_share(state.shared).text);
-    finding.evidence = arena_format(arena, "NVML listed up to %u more than this job has%s%s. It does not say how much they ran.",
-                                    series->neighbours, series->neighbour_bytes ? ", which held " : "",
-                                    series->neighbour_bytes ? units_bytes(series->neighbour_bytes).text : "");
-    finding.remedy = "Processes take turns on a GPU, so the other's work lengthens this one's kernels and gaps. nvidia-smi "
-                     "names it. Measure on a GPU of your own.";
+    finding.evidence =
+        arena_format(arena, "NVML listed up to %u more than this job has%s%s. It does not say how much they ran.",
+                     series->neighbours, series->neighbour_bytes ? ", which held " : "",
+                     series->neighbour_bytes ? units_bytes(series->neighbour_bytes).text : "");
+    finding.remedy =
+        "Processes take turns on a GPU, so the other's work lengthens this one's kernels and gaps. nvidia-smi "
+        "names it. Measure on a GPU of your own.";
     VECTOR_PUSH(findings->list, finding);
 }
 
@@ -107,11 +113,13 @@ static void search_growth(struct findings *findings, const struct profile *profi
     struct finding finding = {.kind = "memory_growth", .where = arena_string(arena, buffer_text(&where))};
     finding.headline = arena_format(arena, "Memory grew steadily, by %s in the last %s of work, most of all at %s",
                                     units_bytes(most.bytes).text, units_time(most.ns).text, finding.where);
-    finding.evidence = arena_format(arena, "The %s memory of %s rose in each eighth of that time, to %s. That call site held up to %s.",
-                                    account->kind == HOLDING_TENSORS ? "tensor" : holders_kind_name(account->kind), buffer_text(&who),
-                                    units_bytes(account->stored.peak).text, units_bytes(most.holder->stored.peak).text);
-    finding.remedy = "Unless a cache is still filling, something keeps what is allocated there. 'khook report --by memory' "
-                     "lists the holders, and KHOOK_MEMORY=tensors adds PyTorch's.";
+    finding.evidence = arena_format(
+        arena, "The %s memory of %s rose in each eighth of that time, to %s. That call site held up to %s.",
+        account->kind == HOLDING_TENSORS ? "tensor" : holders_kind_name(account->kind), buffer_text(&who),
+        units_bytes(account->stored.peak).text, units_bytes(most.holder->stored.peak).text);
+    finding.remedy =
+        "Unless a cache is still filling, something keeps what is allocated there. 'khook report --by memory' "
+        "lists the holders, and KHOOK_MEMORY=tensors adds PyTorch's.";
     VECTOR_PUSH(findings->list, finding);
     buffer_free(&who);
     buffer_free(&where);

@@ -22,7 +22,7 @@ enum cause {
     CAUSE_PADDING,       /* site: the graph's launch. amount: tokens of padding. detail: how full the graph was */
     CAUSE_OUT_OF_GRAPHS, /* site: what ended the gap. detail: which steps */
     CAUSE_TUNING,        /* site: what the tuner launches between its trials */
-    CAUSE_EMPTY_SMS, /* site: the kernel. detail: its grid */
+    CAUSE_EMPTY_SMS,     /* site: the kernel. detail: its grid */
     CAUSE_COUNT
 };
 

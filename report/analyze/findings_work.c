@@ -3,9 +3,9 @@
 #include "report/analyze/efficiency.h"
 #include "report/analyze/findings_tally.h"
 #include "report/analyze/groupings.h"
-#include "report/base/words.h"
 #include "report/analyze/occupancy.h"
 #include "report/base/units.h"
+#include "report/base/words.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -125,8 +125,10 @@ static void search_empty_multiprocessors(struct tallies *tallies, const struct g
     struct efficiency efficiency = efficiency_of(row->sites.items, row->sites.count);
     if (!(efficiency.share < POOR_SHARE))
         return;
-    struct tally tally = {CAUSE_EMPTY_SMS, site, .cost_ns = (uint64_t)fmin((1 - fill) * ns, efficiency.saving_ns), .count = row->calls};
-    tally.detail = arena_format(&tallies->arena, "a grid of %u,%u,%u keeps %s of the %u multiprocessors busy, and the call reaches %s",
+    struct tally tally = {CAUSE_EMPTY_SMS, site, .cost_ns = (uint64_t)fmin((1 - fill) * ns, efficiency.saving_ns),
+                          .count = row->calls};
+    tally.detail = arena_format(&tallies->arena,
+                                "a grid of %u,%u,%u keeps %s of the %u multiprocessors busy, and the call reaches %s",
                                 site->grid[0], site->grid[1], site->grid[2], units_share(fill).text,
                                 site->device->multiprocessors, efficiency.text);
     tallies_add(tallies, tally, span_of(site));

@@ -139,7 +139,9 @@ static void add_figure(struct buffer *text, double number, const char *unit)
     if (isnan(number))
         return;
     buffer_separate(text, ", ");
-    buffer_format(text, "%s %s", number >= 100 ? units_count((uint64_t)fmin(round(number), 1e18)).text : units_number(number).text, unit);
+    buffer_format(text, "%s %s",
+                  number >= 100 ? units_count((uint64_t)fmin(round(number), 1e18)).text : units_number(number).text,
+                  unit);
 }
 
 void gpu_state_describe(struct buffer *text, const struct profile *profile)

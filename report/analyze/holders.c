@@ -53,7 +53,8 @@ static uint64_t most_between(const struct format_account *account, uint64_t from
 {
     uint64_t most = 0;
     uint64_t last = amounts_less(to, account->origin) / account->bin_ns;
-    for (uint64_t bin = amounts_less(from, account->origin) / account->bin_ns; bin <= last && bin < account->bin_count; bin++)
+    for (uint64_t bin = amounts_less(from, account->origin) / account->bin_ns; bin <= last && bin < account->bin_count;
+         bin++)
         most = amounts_most(most, account->bins[bin]);
     return most;
 }

@@ -64,7 +64,8 @@ static enum waiting waiting_of(struct search *search, const struct profile_pulse
         if (site && (late_ranks_collective_of(site) || activity_is_communication(site))) {
             search->any_outside_nccl |= !late_ranks_collective_of(site);
             waiting = WAITS;
-        } else if (!waiting && (!site || site->kind == SITE_GRAPH || stored->heads[i].moving || stored->recent[0].site)) {
+        } else if (!waiting &&
+                   (!site || site->kind == SITE_GRAPH || stored->heads[i].moving || stored->recent[0].site)) {
             waiting = WAITS_MAYBE;
         }
         if (waiting)
@@ -83,10 +84,12 @@ static uint64_t transfer_key(uint64_t communicator, uint32_t traffic, uint32_t r
     return hash_word(hash_word(communicator, traffic), (uint64_t)rank << 32 | peer);
 }
 
-static void add_channel(struct search *search, const struct profile_process *process, const struct pulse_channel *channel)
+static void add_channel(struct search *search, const struct profile_process *process,
+                        const struct pulse_channel *channel)
 {
     if (channel->traffic != PULSE_COLLECTIVE) {
-        map_put(&search->transfers, transfer_key(channel->communicator, channel->traffic, channel->rank, channel->peer), channel);
+        map_put(&search->transfers, transfer_key(channel->communicator, channel->traffic, channel->rank, channel->peer),
+                channel);
         return;
     }
     struct party *party = map_get(&search->by_communicator, channel->communicator);
@@ -163,7 +166,8 @@ static void judge_peer(struct search *search, const struct pulse_channel *waiter
     uint64_t made = peer ? peer->count : 0;
     for (size_t i = 0; party && made < waiter->count && i < party->members.count; i++)
         if (party->members.items[i].channel->rank == waiter->peer)
-            blame(search, party->members.items[i].process, (struct late_rank){LATE_BEHIND, answer, made, waiter->count, false});
+            blame(search, party->members.items[i].process,
+                  (struct late_rank){LATE_BEHIND, answer, made, waiter->count, false});
 }
 
 static bool any_is_late(const struct search *search)
@@ -182,7 +186,8 @@ static void judge_without_counts(struct search *search, const struct profile_pro
     const struct format_pulse *pulse = &process->pulse->stored;
     if (pulse->alarms & ALARM_GPU)
         blame(search, process, (struct late_rank){.why = LATE_ON_GPU});
-    else if (pulse->last_launch && pulse->last_launch < search->stuck_at && !pulse->heads[0].site && !pulse->calls[0].since)
+    else if (pulse->last_launch && pulse->last_launch < search->stuck_at && !pulse->heads[0].site &&
+             !pulse->calls[0].since)
         blame(search, process, (struct late_rank){.why = LATE_IDLE});
 }
 

@@ -1,5 +1,5 @@
-/* Compares the ranks of a job in which some wait in a collective, to find who keeps them waiting. Buckets must have been
- * assigned. One thread. */
+/* Compares the ranks of a job in which some wait in a collective, to find who keeps them waiting. Buckets must have
+ * been assigned. One thread. */
 #ifndef KHOOK_REPORT_ANALYZE_LATE_RANKS_H
 #define KHOOK_REPORT_ANALYZE_LATE_RANKS_H
 

@@ -3,10 +3,10 @@
 #include "report/analyze/buckets.h"
 #include "report/analyze/coverage.h"
 #include "report/analyze/families.h"
+#include "report/analyze/gpu_state.h"
 #include "report/analyze/graph_names.h"
 #include "report/analyze/sole_products.h"
 #include "report/analyze/steps_find.h"
-#include "report/analyze/gpu_state.h"
 
 /* The run's own rules may have moved since, and that must not cost the report. */
 static void load_recorded_rules(struct profile *profile)
@@ -65,7 +65,8 @@ struct profile *prepare_run(const char *folder, const struct input_options *opti
 
 struct profile *prepare_pulses(const char *const *paths, size_t count, struct error *error)
 {
-    struct profile *profile = input_read(paths, count, &(struct input_options){.only_pulses = true, .without_timeline = true}, error);
+    struct profile *profile =
+        input_read(paths, count, &(struct input_options){.only_pulses = true, .without_timeline = true}, error);
     if (profile)
         buckets_assign(profile);
     return profile;

@@ -41,7 +41,8 @@ static bool gave_up_on_memory(const struct profile_process *process)
         return true;
     if (!process->state.recording)
         return false;
-    return process->ended == ENDED_KILLED || (pulse->stuck_ns && amounts_less(pulse->time, refusal->time) >= pulse->stuck_ns);
+    return process->ended == ENDED_KILLED ||
+           (pulse->stuck_ns && amounts_less(pulse->time, refusal->time) >= pulse->stuck_ns);
 }
 
 static enum trouble trouble_of(const struct profile_process *process)

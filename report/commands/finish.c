@@ -3,10 +3,10 @@
 
 #include <limits.h>
 
+#include "common/job.h"
 #include "report/commands/command.h"
 #include "report/live/alarm.h"
 #include "report/live/sampler.h"
-#include "common/job.h"
 
 /* `khook run` has a sampler of its own, which has the program's whole environment. */
 static void watch(const char *folder)

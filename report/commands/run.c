@@ -12,8 +12,8 @@
 #include "report/live/finish.h"
 #include "report/live/no_work.h"
 #include "report/live/preload.h"
-#include "report/live/supervisor.h"
 #include "report/live/sampler.h"
+#include "report/live/supervisor.h"
 
 /* Workers often outlive their launcher by a moment. */
 #define STRAGGLER_POLLS 100

@@ -41,8 +41,9 @@ const struct command command_status = {
     .name = "status",
     .operands = "[PATH...]",
     .summary = "say whether a run is stuck or has faulted, and where",
-    .details = "It reads only the run's files, so the job may be alive or dead. It ends with 3 if the run is stuck or has "
-               "faulted, and so can serve as a liveness probe. Several PATHs are merged as ranks of one job.",
+    .details =
+        "It reads only the run's files, so the job may be alive or dead. It ends with 3 if the run is stuck or has "
+        "faulted, and so can serve as a liveness probe. Several PATHs are merged as ranks of one job.",
     .max_operands = ANY_NUMBER,
     .flags = flags,
     .run = run,

@@ -14,8 +14,8 @@
 #include "report/read/liveness.h"
 #include "report/write/hints.h"
 #include "report/write/shapes.h"
-#include "report/write/summary.h"
 #include "report/write/status.h"
+#include "report/write/summary.h"
 
 #define LOCK_FILE ".lock"
 #define POLL_MICROSECONDS 50000

@@ -87,7 +87,8 @@ static void add_clock(const struct gpu_probe *probe, double *sums, double second
 
 static void add_activity(struct gpu_probe *probe, double *sums, double seconds)
 {
-    static const unsigned metrics[] = {NVML_GPM_METRIC_SM_UTIL, NVML_GPM_METRIC_ANY_TENSOR_UTIL, NVML_GPM_METRIC_DRAM_BW_UTIL};
+    static const unsigned metrics[] = {NVML_GPM_METRIC_SM_UTIL, NVML_GPM_METRIC_ANY_TENSOR_UTIL,
+                                       NVML_GPM_METRIC_DRAM_BW_UTIL};
     /* A newer NVML knows more metrics, and may take the array to be longer. */
     static union {
         nvmlGpmMetricsGet_t get;
@@ -100,7 +101,8 @@ static void add_activity(struct gpu_probe *probe, double *sums, double seconds)
         return;
     probe->activity[0] = newer;
     probe->activity[1] = older;
-    question.get = (nvmlGpmMetricsGet_t){NVML_GPM_METRICS_GET_VERSION, COUNT_OF(metrics), .sample1 = older, .sample2 = newer};
+    question.get =
+        (nvmlGpmMetricsGet_t){NVML_GPM_METRICS_GET_VERSION, COUNT_OF(metrics), .sample1 = older, .sample2 = newer};
     for (size_t i = 0; i < COUNT_OF(metrics); i++)
         question.get.metrics[i].metricId = metrics[i];
     bool known = had_sample && NVML(nvmlGpmMetricsGet, &question.get);

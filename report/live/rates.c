@@ -7,9 +7,9 @@
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/write/prose.h"
+#include "report/write/status.h"
 #include "report/write/summary.h"
 #include "report/write/view_fields.h"
-#include "report/write/status.h"
 
 static const struct grouping *const groupings[] = {&grouping_bucket, &grouping_name, &grouping_op, &grouping_kernel};
 

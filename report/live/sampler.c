@@ -10,8 +10,8 @@
 #include <unistd.h>
 
 #include "report/base/files.h"
-#include "report/read/input.h"
 #include "report/live/gpu_probe.h"
+#include "report/read/input.h"
 #include "report/read/liveness.h"
 #include "report/read/records.h"
 

@@ -12,7 +12,8 @@
 #define GPU_UUID_TEXT 37
 
 /* X(constant, name in reports, NVML's bits) */
-#define THROTTLE_REASONS(X) X(POWER, "power", 0x4) X(HEAT, "heat", 0x60) X(BRAKE, "power brake", 0x80) X(HARDWARE, "hardware", 0x8)
+#define THROTTLE_REASONS(X) \
+    X(POWER, "power", 0x4) X(HEAT, "heat", 0x60) X(BRAKE, "power brake", 0x80) X(HARDWARE, "hardware", 0x8)
 
 // clang-format off
 enum throttle_reason {

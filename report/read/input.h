@@ -13,7 +13,7 @@
 struct input_options {
     bool without_timeline;     /* saves time where a reader can do without it */
     bool with_steps;           /* but not in a recording that states no steps, whose timeline may show some */
-    bool only_pulses; /* of recordings, no totals, and only the sites that their pulses name */
+    bool only_pulses;          /* of recordings, no totals, and only the sites that their pulses name */
     bool may_pool;             /* the caller knows of pooled sites (pool.h), which many recordings then get */
     uint64_t timeline_limit;   /* of all the recordings together: each keeps its newest entries. 0 is none. */
     const char *since, *until; /* marks */

@@ -13,8 +13,8 @@
 #include "report/base/map.h"
 #include "report/base/memory.h"
 #include "report/read/profile_steps.h"
-#include "report/read/totals.h"
 #include "report/read/profile_triage.h"
+#include "report/read/totals.h"
 
 #define PROFILE_ID_SIZE 18
 #define PROFILE_OTHER_GRAPHS "(other graphs)"

@@ -108,7 +108,8 @@ static const void *make_device(struct reader *reader, const struct record *recor
                                     .minor = stored.minor,
                                     .multiprocessors = stored.multiprocessors,
                                     .l2_bytes = stored.l2_bytes,
-                                    .memory_bandwidth = stored.memory_bandwidth, .sm = stored.sm};
+                                    .memory_bandwidth = stored.memory_bandwidth,
+                                    .sm = stored.sm};
     memcpy(device.uuid, stored.uuid, sizeof device.uuid);
     return profile_add_device(reader->profile, reader->process, &device);
 }

@@ -105,7 +105,8 @@ static void take_record(struct scan *scan, const struct format_record *head, uin
     struct records *records = scan->records;
     record_list *lasting = lasting_list(records, head->type);
     scan->states += head->type == FORMAT_STATE;
-    if (scan->depth == RECORDS_STATUS && head->type != FORMAT_STATE && head->type != FORMAT_FACT && head->type != FORMAT_PULSE)
+    if (scan->depth == RECORDS_STATUS && head->type != FORMAT_STATE && head->type != FORMAT_FACT &&
+        head->type != FORMAT_PULSE)
         return;
     if (head->type == FORMAT_TIMELINE)
         VECTOR_PUSH(records->timeline, offset);
@@ -177,8 +178,7 @@ static const struct record *newest_below(const struct records *records, enum for
     const struct record *newest = NULL;
     for (size_t i = 0; i < records->copies.count; i++) {
         const struct record *copy = records->copies.items[i];
-        if (copy->head.type == type && copy->head.epoch < epoch &&
-            (!newest || copy->head.epoch > newest->head.epoch))
+        if (copy->head.type == type && copy->head.epoch < epoch && (!newest || copy->head.epoch > newest->head.epoch))
             newest = copy;
     }
     return newest;

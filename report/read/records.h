@@ -20,7 +20,8 @@ typedef VECTOR(const struct record *) record_list;
 
 enum records_depth {
     RECORDS_ALL,
-    RECORDS_STATUS, /* only the state, and the facts and the pulse before it, which is quick however large the file is */
+    RECORDS_STATUS, /* only the state, and the facts and the pulse before it, which is quick however large the file is
+                     */
 };
 
 struct records {
@@ -30,7 +31,7 @@ struct records {
     record_list pages;                                   /* the current copy of each */
     const struct record *state_record;                   /* NULL if none is whole */
     struct format_state state;                           /* then zeros */
-    const struct record *pulse; /* the newest that is whole, or NULL */
+    const struct record *pulse;                          /* the newest that is whole, or NULL */
     record_list late;                                    /* only in the file of a mark */
     record_list samples;                                 /* only in a file of samples */
     VECTOR(uint64_t) timeline; /* the offsets of its records, which are read only when asked for */

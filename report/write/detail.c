@@ -1,5 +1,6 @@
 #include "report/write/detail.h"
 
+#include "report/analyze/occupancy.h"
 #include "report/base/names.h"
 #include "report/read/describe.h"
 #include "report/write/detail_page.h"
@@ -7,7 +8,6 @@
 #include "report/write/prose.h"
 #include "report/write/shapes.h"
 #include "report/write/views.h"
-#include "report/analyze/occupancy.h"
 
 static void add_dimensions(struct table *table, const uint32_t sizes[3])
 {

@@ -3,6 +3,7 @@
 
 #include "report/analyze/enclosing.h"
 #include "report/analyze/families.h"
+#include "report/analyze/occupancy.h"
 #include "report/base/names.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
@@ -10,7 +11,6 @@
 #include "report/write/detail_page.h"
 #include "report/write/prose.h"
 #include "report/write/view_fields.h"
-#include "report/analyze/occupancy.h"
 
 #define SHOWN_CHAINS 3
 #define UNDER_THE_VALUE "             "
@@ -203,8 +203,8 @@ static void put_occupancy(struct detail_page *page)
     struct occupancy occupancy = occupancy_of(page->launches.list.items[0].site);
     if (!occupancy.limit)
         return;
-    buffer_format(&page->line, "%s: %u block%s an SM, limited by %s", units_share(occupancy.share).text, occupancy.blocks,
-                  units_plural(occupancy.blocks), occupancy.limit);
+    buffer_format(&page->line, "%s: %u block%s an SM, limited by %s", units_share(occupancy.share).text,
+                  occupancy.blocks, units_plural(occupancy.blocks), occupancy.limit);
     if (occupancy.waves > 0)
         buffer_format(&page->line, "; %s waves, with work for %s of the SMs", units_number(occupancy.waves).text,
                       units_share(occupancy.fill).text);

@@ -125,8 +125,8 @@ static void write_data(const struct profile *profile, FILE *out)
 void html_write(const struct profile *profile, FILE *out)
 {
     /* Each takes the place of the next "@@" in the page. NULL is the data. */
-    const char *const parts[] = {page_css,      NULL,          page_base_js,   page_charts_js,
-                                 page_curve_js, page_steps_js, page_memory_js, page_tables_js, page_main_js};
+    const char *const parts[] = {page_css,      NULL,           page_base_js,   page_charts_js, page_curve_js,
+                                 page_steps_js, page_memory_js, page_tables_js, page_main_js};
     const char *rest = page_html, *mark;
     for (size_t i = 0; i < COUNT_OF(parts) && (mark = strstr(rest, "@@")); i++) {
         fwrite(rest, 1, (size_t)(mark - rest), out);

@@ -46,7 +46,8 @@ static uint64_t held_by_others(const struct pulse_refusal *refusal)
     return amounts_less(amounts_less(refusal->gpu_total, refusal->gpu_free), refusal->held);
 }
 
-static void describe_gpu(struct buffer *text, const struct profile_process *process, const struct pulse_refusal *refusal)
+static void describe_gpu(struct buffer *text, const struct profile_process *process,
+                         const struct pulse_refusal *refusal)
 {
     buffer_format(text, "  this process held %s", units_bytes(refusal->held).text);
     if (!refusal->gpu_total)
@@ -63,7 +64,8 @@ void memory_describe_refusal(line_list *lines, struct symbols *symbols, const st
                              const struct pulse_refusal *refusal, size_t holders)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%s of %s memory was refused", units_bytes(refusal->bytes).text, holders_kind_name(refusal->kind));
+    buffer_format(&text, "%s of %s memory was refused", units_bytes(refusal->bytes).text,
+                  holders_kind_name(refusal->kind));
     if (refusal->kind != HOLDING_PINNED)
         buffer_format(&text, " on GPU %u", refusal->device);
     buffer_add(&text, " to ");
@@ -72,14 +74,16 @@ void memory_describe_refusal(line_list *lines, struct symbols *symbols, const st
     describe_gpu(&text, process, refusal);
     VECTOR_PUSH(*lines, buffer_take(&text));
     if (refusal->by_torch)
-        VECTOR_PUSH(*lines, memory_format("  PyTorch had %s in tensors, and %s more reserved but unused",
-                                          units_bytes(refusal->torch_allocated).text,
-                                          units_bytes(amounts_less(refusal->torch_reserved, refusal->torch_allocated)).text));
+        VECTOR_PUSH(*lines,
+                    memory_format("  PyTorch had %s in tensors, and %s more reserved but unused",
+                                  units_bytes(refusal->torch_allocated).text,
+                                  units_bytes(amounts_less(refusal->torch_reserved, refusal->torch_allocated)).text));
     for (size_t i = 0; i < PULSE_HOLDERS; i++) {
         const struct pulse_holder *held = &refusal->holders[i];
         if (!held->bytes || i % (PULSE_HOLDERS / 2) >= holders)
             continue;
-        buffer_format(&text, "  %9s %s ", units_bytes(held->bytes).text, i < PULSE_HOLDERS / 2 ? "held by" : "in tensors of");
+        buffer_format(&text, "  %9s %s ", units_bytes(held->bytes).text,
+                      i < PULSE_HOLDERS / 2 ? "held by" : "in tensors of");
         describe_holder(&text, symbols, holders_at(process, held->holder));
         VECTOR_PUSH(*lines, buffer_take(&text));
     }
@@ -136,7 +140,8 @@ static bool has_memory_on(const struct profile_process *process, uint32_t ordina
     return false;
 }
 
-static void write_device(struct json *json, struct symbols *symbols, const struct profile_process *process, uint32_t ordinal)
+static void write_device(struct json *json, struct symbols *symbols, const struct profile_process *process,
+                         uint32_t ordinal)
 {
     static const char *const keys[HOLDING_KINDS][2] = {{"held_bytes", "peak_bytes"},
                                                        {"managed_bytes", "managed_peak_bytes"},

@@ -5,10 +5,10 @@
 #include "report/analyze/cost_sizes.h"
 #include "report/analyze/families.h"
 #include "report/analyze/launches.h"
+#include "report/analyze/occupancy.h"
 #include "report/write/samples_json.h"
 #include "report/write/value_json.h"
 #include "report/write/view_fields.h"
-#include "report/analyze/occupancy.h"
 
 static void write_outermost_first(struct json *json, const struct profile_chain *chain)
 {

@@ -138,14 +138,16 @@ void status_put_threads(struct status_page *page, const struct profile_process *
                       process->ended == ENDED_RUNNING ? "has" : "had", *call->name ? call->name : "a launch",
                       units_time(amounts_less(pulse->stored.time, call->since)).text);
         bool is_copy = pulse->calls[i] && pulse->calls[i]->kind == SITE_COPY;
-        add_stack(page, is_copy && has_first_stack(pulse->calls[i]) ? ", first made from " : ", from ", pulse->calls[i]);
+        add_stack(page, is_copy && has_first_stack(pulse->calls[i]) ? ", first made from " : ", from ",
+                  pulse->calls[i]);
         status_put(page);
     }
     if (pulse->stored.worker_since)
-        buffer_format(&page->line,
-                      "  a call that khook made into CUPTI or the driver has not returned for %s, so the GPU's progress is "
-                      "unknown; KHOOK_TIMER=events avoids CUPTI",
-                      units_time(amounts_less(pulse->stored.time, pulse->stored.worker_since)).text);
+        buffer_format(
+            &page->line,
+            "  a call that khook made into CUPTI or the driver has not returned for %s, so the GPU's progress is "
+            "unknown; KHOOK_TIMER=events avoids CUPTI",
+            units_time(amounts_less(pulse->stored.time, pulse->stored.worker_since)).text);
     status_put(page);
 }
 

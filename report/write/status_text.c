@@ -48,7 +48,8 @@ static uint64_t key_of(const struct verdict *verdict, const struct profile_proce
     if (!collective)
         return hash_pointer(hash_pointer(key, site->kernel), profile_public_operator(site));
     const struct profile_value *bytes = profile_argument(collective, "bytes");
-    return hash_word(hash_text(key, collective->name), bytes && bytes->kind == VALUE_SIZE ? (uint64_t)bytes->integer : 0);
+    return hash_word(hash_text(key, collective->name),
+                     bytes && bytes->kind == VALUE_SIZE ? (uint64_t)bytes->integer : 0);
 }
 
 static void add_to_alike(alike_list *groups, uint64_t key, const struct profile_process *process)
@@ -91,7 +92,8 @@ static void name_members(struct status_page *page, const struct alike *group)
     buffer_add(&page->line, by_rank ? "ranks" : "pids");
     for (size_t first = 0, last = 0; first < count; first = last = last + 1) {
         int64_t number = by_rank ? late_ranks_rank_of(members[first]) : members[first]->pid;
-        while (by_rank && last + 1 < count && late_ranks_rank_of(members[last + 1]) == number + (int64_t)(last + 1 - first))
+        while (by_rank && last + 1 < count &&
+               late_ranks_rank_of(members[last + 1]) == number + (int64_t)(last + 1 - first))
             last++;
         buffer_format(&page->line, "%s %" PRId64, first ? "," : "", number);
         if (last > first)
@@ -106,13 +108,14 @@ static void describe_lateness(struct status_page *page, const struct profile_pro
     const struct format_pulse *pulse = &process->pulse->stored;
     struct buffer *line = &page->line;
     if (late->gone)
-        buffer_format(line, "%s at %s, before the others were stuck; ", process->ended == ENDED_EXIT ? "exited" : "died",
-                      units_instant(pulse->time).text);
+        buffer_format(line, "%s at %s, before the others were stuck; ",
+                      process->ended == ENDED_EXIT ? "exited" : "died", units_instant(pulse->time).text);
     if (late->why == LATE_BEHIND)
         buffer_format(line, "never came: made %s of the %s %s that others wait for", units_count(late->made).text,
                       units_count(late->wanted).text, calls[late->traffic]);
     else if (late->why == LATE_CALLED_OTHERS)
-        buffer_format(line, "called another collective: made %s like the others, but not the same ones", units_count(late->made).text);
+        buffer_format(line, "called another collective: made %s like the others, but not the same ones",
+                      units_count(late->made).text);
     else if (late->why == LATE_GONE)
         buffer_add(line, "the others wait for it");
     else if (late->why == LATE_ON_GPU)
@@ -145,8 +148,9 @@ static void put_stuck_call(struct status_page *page, const struct profile_proces
 {
     const struct format_pulse *pulse = &process->pulse->stored;
     bool gpu_unknown = pulse->recent[0].site || pulse->worker_since;
-    buffer_add(&page->line, gpu_unknown ? "a call has not returned, and khook cannot see how far the GPU has got"
-                                        : "a call has not returned, though the GPU has no work left: the host is stuck");
+    buffer_add(&page->line, gpu_unknown
+                                ? "a call has not returned, and khook cannot see how far the GPU has got"
+                                : "a call has not returned, though the GPU has no work left: the host is stuck");
     status_put(page);
     status_put_threads(page, process);
     status_put_recent(page, process, "launched, and not known to have ended");
@@ -194,7 +198,8 @@ static void put_trouble(struct status_page *page, const struct profile_process *
     } else if (trouble == TROUBLE_CALL) {
         put_stuck_call(page, process);
     } else if (trouble == TROUBLE_DEADLOCK) {
-        buffer_format(&page->line, "the host is deadlocked: every thread waits for another, and nothing was launched for %s",
+        buffer_format(&page->line,
+                      "the host is deadlocked: every thread waits for another, and nothing was launched for %s",
                       units_time(amounts_less(pulse->time, pulse->last_launch)).text);
     } else {
         buffer_format(&page->line, "no sign of life for %s: it is suspended, or its disk does not answer",
@@ -247,7 +252,8 @@ static void describe_next_for_fault(struct status_page *page, const char *path)
     else if (only)
         buffer_add(&page->line, "compute-sanitizer PROGRAM");
     else
-        buffer_add(&page->line, "CUDA_LAUNCH_BLOCKING=1 khook run -- PROGRAM names the one launch; or compute-sanitizer PROGRAM");
+        buffer_add(&page->line,
+                   "CUDA_LAUNCH_BLOCKING=1 khook run -- PROGRAM names the one launch; or compute-sanitizer PROGRAM");
 }
 
 static void put_next(struct status_page *page, const struct profile_process *first)
@@ -284,8 +290,10 @@ static void put_alarm(struct status_page *page)
         buffer_add(&page->line, "'khook status' has the other processes");
     status_put(page);
     if (page->verdict->unseen_ranks)
-        buffer_format(&page->line, "%u more rank%s of the communicator left no recording here: give their folders too, or ask on their hosts",
-                      page->verdict->unseen_ranks, units_plural(page->verdict->unseen_ranks));
+        buffer_format(
+            &page->line,
+            "%u more rank%s of the communicator left no recording here: give their folders too, or ask on their hosts",
+            page->verdict->unseen_ranks, units_plural(page->verdict->unseen_ranks));
     status_put(page);
     put_next(page, groups.items[0].members.items[0]);
     for (size_t i = 0; i < groups.count; i++)
@@ -305,7 +313,8 @@ static void describe_life(struct buffer *line, const struct profile_process *pro
     const struct format_pulse *pulse = &process->pulse->stored;
     uint64_t idle_ns = amounts_less(pulse->time, pulse->last_launch);
     if (process->ended != ENDED_RUNNING)
-        buffer_format(line, "%s at %s", process->ended == ENDED_EXIT ? "exited" : "killed", units_instant(pulse->time).text);
+        buffer_format(line, "%s at %s", process->ended == ENDED_EXIT ? "exited" : "killed",
+                      units_instant(pulse->time).text);
     else if (!process->state.recording)
         buffer_add(line, "recording is stopped, so a hang would not be seen");
     else if (pulse->calls[0].since)
@@ -313,7 +322,8 @@ static void describe_life(struct buffer *line, const struct profile_process *pro
     else if (!pulse->last_launch)
         buffer_add(line, "has launched nothing yet");
     else if (idle_ns >= NOTABLE_WAIT_NS)
-        buffer_format(line, "idle, or at work on the host: no launch for %s, and no thread in the driver", units_time(idle_ns).text);
+        buffer_format(line, "idle, or at work on the host: no launch for %s, and no thread in the driver",
+                      units_time(idle_ns).text);
     else
         buffer_add(line, "launching work");
 }
@@ -376,7 +386,8 @@ static void put_heading(struct status_page *page)
     buffer_format(&page->line, "%s%s: %s", page->options->prefix ? page->options->prefix : "",
                   verdict_state_name(verdict->state), meanings[verdict->trouble]);
     if (verdict->state == RUN_STUCK && verdict->process->ended != ENDED_RUNNING)
-        buffer_format(&page->line, " (so it was when the process %s)", verdict->process->ended == ENDED_EXIT ? "exited" : "was killed");
+        buffer_format(&page->line, " (so it was when the process %s)",
+                      verdict->process->ended == ENDED_EXIT ? "exited" : "was killed");
     status_put(page);
 }
 

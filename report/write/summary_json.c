@@ -1,13 +1,13 @@
 #include "report/analyze/coverage.h"
 #include "report/analyze/full_tables.h"
+#include "report/analyze/gpu_state.h"
 #include "report/base/units.h"
 #include "report/read/recorded.h"
 #include "report/read/started_by.h"
+#include "report/write/status.h"
 #include "report/write/steps_table.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
-#include "report/analyze/gpu_state.h"
-#include "report/write/status.h"
 
 static void write_coverage(struct json *json, const struct profile *profile)
 {

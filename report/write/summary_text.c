@@ -5,17 +5,17 @@
 #include "report/analyze/capture.h"
 #include "report/analyze/coverage.h"
 #include "report/analyze/families.h"
+#include "report/analyze/gpu_state.h"
 #include "report/analyze/modules.h"
 #include "report/analyze/phases.h"
 #include "report/analyze/stragglers.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/write/prose.h"
+#include "report/write/status.h"
 #include "report/write/steps_table.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
-#include "report/analyze/gpu_state.h"
-#include "report/write/status.h"
 
 #define SCREEN_FAMILIES 10
 #define SCREEN_WARNINGS 5
@@ -86,7 +86,8 @@ static void write_activity(const struct page *page)
     if (line.length)
         prose_write(page->out, &page->style, PROSE_PLAIN, "%s", buffer_text(&line));
     if (state.length)
-        prose_write(page->out, &page->style, PROSE_PLAIN, "%s: %s", page->activity.devices > 1 ? "each GPU" : "GPU", state.data);
+        prose_write(page->out, &page->style, PROSE_PLAIN, "%s: %s", page->activity.devices > 1 ? "each GPU" : "GPU",
+                    state.data);
     buffer_free(&line);
     buffer_free(&state);
 }

@@ -15,7 +15,10 @@ from scripts.bench.tools import KHOOK, Program, Row, interleave, preloaded
 
 
 def launch_cost() -> Row:
-    programs = {"on": Program(LAUNCHES, env=preloaded()), "off": Program(LAUNCHES, env=preloaded(stuck="off", memory="off"))}
+    programs = {
+        "on": Program(LAUNCHES, env=preloaded()),
+        "off": Program(LAUNCHES, env=preloaded(stuck="off", memory="off")),
+    }
     questions = [("on", "launch 1"), ("off", "launch 1"), ("on", "clock")]
     ns = interleave({f"{name}: {text}": partial(programs[name].ask, text) for name, text in questions}, 25, best=True)
     for program in programs.values():

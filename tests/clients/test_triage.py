@@ -31,7 +31,9 @@ def stages(module_sim):
 def test_held_bytes_are_pytorchs_own(stages):
     run, refused, _ = stages
     (memory,) = report(refused)["memory"]
-    assert [memory["tensor_bytes"], memory["tensor_peak_bytes"], memory["held_bytes"]] == list(map(int, run.stdout.split()))
+    assert [memory["tensor_bytes"], memory["tensor_peak_bytes"], memory["held_bytes"]] == list(
+        map(int, run.stdout.split())
+    )
 
 
 def test_tensors_are_held_by_operator_and_module(stages):

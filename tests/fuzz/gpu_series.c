@@ -8,7 +8,8 @@ static void show(const struct gpu_series *series, FILE *out)
 {
     struct profile *profile = profile_create();
     struct profile_process *process = profile_add_process(profile, ORIGIN_RECORDING, "fuzzed");
-    struct profile_device *device = profile_add_device(profile, process, &(struct profile_device){.series = series})->device;
+    struct profile_device *device =
+        profile_add_device(profile, process, &(struct profile_device){.series = series})->device;
     device->users = 1;
     device->busy.first = series->points[0].time + 1;
     device->busy.last = series->points[series->count - 1].time;
@@ -34,7 +35,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     gpu_series_parse(&series, data, size);
 
     struct format_file first = format_file_head();
-    struct format_record head = {.type = FORMAT_GPU, .size = (uint32_t)size, .body_check = format_body_check(data, size)};
+    struct format_record head = {
+        .type = FORMAT_GPU, .size = (uint32_t)size, .body_check = format_body_check(data, size)};
     struct buffer file = {0};
     buffer_add_bytes(&file, &first, sizeof first);
     buffer_add_bytes(&file, &head, sizeof head);

@@ -12,12 +12,13 @@
 #include "report/read/recording.h"
 #include "report/write/detail.h"
 #include "report/write/shapes.h"
+#include "report/write/status.h"
 #include "report/write/summary.h"
 #include "report/write/views.h"
-#include "report/write/status.h"
 
 /* NULL if the bytes are refused. Several ranks, each with these bytes, are pooled. */
-static inline struct profile *exercise_read_as(const void *bytes, size_t size, int ranks, const struct input_options *options, struct error *error)
+static inline struct profile *exercise_read_as(const void *bytes, size_t size, int ranks,
+                                               const struct input_options *options, struct error *error)
 {
     int descriptor = memfd_create("recording", 0);
     /* A file that has just changed would be read again, in case its writer is at work. */

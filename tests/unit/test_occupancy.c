@@ -15,8 +15,12 @@ static struct occupancy on(uint32_t capability, uint32_t grid, uint32_t threads,
     static struct profile_device device = {.multiprocessors = 132};
     device.major = capability / 10;
     device.minor = capability % 10;
-    return occupancy_of(&(struct profile_site){.kind = SITE_KERNEL, .device = &device, .grid = {grid, 1, 1},
-        .block = {threads, 1, 1}, .registers = registers, .dynamic_shared = shared});
+    return occupancy_of(&(struct profile_site){.kind = SITE_KERNEL,
+                                               .device = &device,
+                                               .grid = {grid, 1, 1},
+                                               .block = {threads, 1, 1},
+                                               .registers = registers,
+                                               .dynamic_shared = shared});
 }
 
 static void each_resource_can_be_the_limit(void **state)
@@ -65,6 +69,7 @@ static void what_is_not_known_stays_unknown(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_resource_can_be_the_limit),
-        cmocka_unit_test(one_block_too_many_halves_the_fill), cmocka_unit_test(what_is_not_known_stays_unknown)};
+                                       cmocka_unit_test(one_block_too_many_halves_the_fill),
+                                       cmocka_unit_test(what_is_not_known_stays_unknown)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

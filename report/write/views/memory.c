@@ -10,7 +10,8 @@ typedef VECTOR(const struct profile_holder *) holder_list;
 
 static int by_peak(const void *left, const void *right)
 {
-    const struct profile_holder *a = *(const struct profile_holder *const *)left, *b = *(const struct profile_holder *const *)right;
+    const struct profile_holder *a = *(const struct profile_holder *const *)left,
+                                *b = *(const struct profile_holder *const *)right;
     if (a->stored.peak != b->stored.peak)
         return COMPARE(b->stored.peak, a->stored.peak);
     if (a->process != b->process)
@@ -93,9 +94,11 @@ static void note_last_refusal(struct view *view, const struct profile *profile, 
     struct buffer who = {0};
     line_list lines = {0};
     describe_process(&who, profile, process);
-    memory_describe_refusal(&lines, symbols, process, &pulse->refusals[(pulse->refusal_count - 1) % PULSE_REFUSALS], PULSE_HOLDERS);
-    view_note(view, "%s had %s refusal%s, and %s the last: %s", buffer_text(&who), units_count(pulse->refusal_count).text,
-              units_plural(pulse->refusal_count), holders_open_refusal(process) ? "did no GPU work after" : "went on after", lines.items[0]);
+    memory_describe_refusal(&lines, symbols, process, &pulse->refusals[(pulse->refusal_count - 1) % PULSE_REFUSALS],
+                            PULSE_HOLDERS);
+    view_note(view, "%s had %s refusal%s, and %s the last: %s", buffer_text(&who),
+              units_count(pulse->refusal_count).text, units_plural(pulse->refusal_count),
+              holders_open_refusal(process) ? "did no GPU work after" : "went on after", lines.items[0]);
     free(lines.items[0]);
     for (size_t i = 1; i < lines.count; i++)
         VECTOR_PUSH(view->notes, lines.items[i]);

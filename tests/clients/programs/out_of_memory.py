@@ -31,7 +31,9 @@ with torch.device("cuda"):
     try:
         model(huge)
     except torch.OutOfMemoryError:
-        print(torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated(), torch.cuda.memory_reserved(), flush=True)
+        print(
+            torch.cuda.memory_allocated(), torch.cuda.max_memory_allocated(), torch.cuda.memory_reserved(), flush=True
+        )
         input()
     ctypes.CDLL("libcuda.so.1").simgpu_next_duration(ctypes.c_uint64(1 << 62))
     model(torch.empty(7, 1024)).sum().item()

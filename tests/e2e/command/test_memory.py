@@ -71,6 +71,11 @@ def test_refusal_that_the_program_gets_over_is_no_alarm(sim, ending, status):
 
 def test_only_growth_that_goes_on_is_a_finding(sim):
     runs = [sim.start("allocations", name) for name in ("leaking", "levelling_off")]
-    leaking, level = ([each for each in run.finish().summary["findings"] if each["kind"] == "memory_growth"] for run in runs)
-    assert [finding["where"] for finding in leaking] in (["make_cache (cuMemAlloc)"], ["scenario_allocate (cuMemAlloc)"])
+    leaking, level = (
+        [each for each in run.finish().summary["findings"] if each["kind"] == "memory_growth"] for run in runs
+    )
+    assert [finding["where"] for finding in leaking] in (
+        ["make_cache (cuMemAlloc)"],
+        ["scenario_allocate (cuMemAlloc)"],
+    )
     assert level == []

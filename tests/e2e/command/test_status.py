@@ -155,10 +155,22 @@ def test_fault_names_the_launches_that_can_have_caused_it(jobs, name, suspects, 
 @pytest.mark.parametrize(
     ("name", "suspects", "words"),
     [
-        ("skipping_rank", [ALL_REDUCE] * 3, ["never came: made 6 of the 7 collectives", "held up on the host", "ranks 0-1, 3: waiting in ncclAllReduce"]),
+        (
+            "skipping_rank",
+            [ALL_REDUCE] * 3,
+            [
+                "never came: made 6 of the 7 collectives",
+                "held up on the host",
+                "ranks 0-1, 3: waiting in ncclAllReduce",
+            ],
+        ),
         ("skipping_rank events", [None] * 3, ["never came: made 6 of the 7 collectives"]),
         ("dead_rank", [ALL_REDUCE] * 3, ["died at", "never came"]),
-        ("other_collective", [ALL_REDUCE, ALL_REDUCE, "ncclDevKernel_AllGather_RING_LL", ALL_REDUCE], ["called another collective", "waiting in ncclAllGather"]),
+        (
+            "other_collective",
+            [ALL_REDUCE, ALL_REDUCE, "ncclDevKernel_AllGather_RING_LL", ALL_REDUCE],
+            ["called another collective", "waiting in ncclAllGather"],
+        ),
         ("stuck_before_collective", [ALL_REDUCE, ALL_REDUCE, "spin", ALL_REDUCE], ["has not reached the collective"]),
         ("silent_sender", ["ncclDevKernel_SendRecv"], ["made 0 of the 1 sends"]),
         ("own_all_reduce", ["cross_device_reduce_1stage"] * 3, ["seems not to have come"]),

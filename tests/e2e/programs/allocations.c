@@ -33,7 +33,8 @@ static size_t used(void)
 
 static void create_and_map(struct slot *slot)
 {
-    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED, .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
+    CUmemAllocationProp properties = {.type = CU_MEM_ALLOCATION_TYPE_PINNED,
+                                      .location.type = CU_MEM_LOCATION_TYPE_DEVICE};
     slot->size = (1 + below(4)) * 2 * MIB;
     slot->handles = 1;
     slot->mappings = below(3);
@@ -198,6 +199,14 @@ static void levelling_off(void)
 
 int main(int count, char **words)
 {
-    return scenario_run(count, words, (struct scenario[]){SCENARIO(seeded), SCENARIO(kinds), SCENARIO(refused_and_killed),
-        SCENARIO(refused_and_failed), SCENARIO(refused_and_done), SCENARIO(refused_and_recovered), SCENARIO(leaking), SCENARIO(levelling_off), {0}});
+    return scenario_run(count, words,
+                        (struct scenario[]){SCENARIO(seeded),
+                                            SCENARIO(kinds),
+                                            SCENARIO(refused_and_killed),
+                                            SCENARIO(refused_and_failed),
+                                            SCENARIO(refused_and_done),
+                                            SCENARIO(refused_and_recovered),
+                                            SCENARIO(leaking),
+                                            SCENARIO(levelling_off),
+                                            {0}});
 }

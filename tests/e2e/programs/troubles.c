@@ -291,9 +291,26 @@ static void own_all_reduce(void)
 
 int main(int count, char **words)
 {
-    return scenario_run(count, words, (struct scenario[]){
-        SCENARIO(stuck_kernel), SCENARIO(stuck_node), SCENARIO(full_queue), SCENARIO(long_kernel), SCENARIO(long_queue), SCENARIO(idle),
-        SCENARIO(compiling), SCENARIO(deadlock), SCENARIO(suspended), SCENARIO(stuck_cupti), SCENARIO(fault), SCENARIO(fault_and_die),
-        SCENARIO(fault_with_work_behind), SCENARIO(fault_in_blocking_launch), SCENARIO(skipping_rank), SCENARIO(dead_rank),
-        SCENARIO(other_collective), SCENARIO(stuck_before_collective), SCENARIO(silent_sender), SCENARIO(own_all_reduce), {0}});
+    return scenario_run(count, words,
+                        (struct scenario[]){SCENARIO(stuck_kernel),
+                                            SCENARIO(stuck_node),
+                                            SCENARIO(full_queue),
+                                            SCENARIO(long_kernel),
+                                            SCENARIO(long_queue),
+                                            SCENARIO(idle),
+                                            SCENARIO(compiling),
+                                            SCENARIO(deadlock),
+                                            SCENARIO(suspended),
+                                            SCENARIO(stuck_cupti),
+                                            SCENARIO(fault),
+                                            SCENARIO(fault_and_die),
+                                            SCENARIO(fault_with_work_behind),
+                                            SCENARIO(fault_in_blocking_launch),
+                                            SCENARIO(skipping_rank),
+                                            SCENARIO(dead_rank),
+                                            SCENARIO(other_collective),
+                                            SCENARIO(stuck_before_collective),
+                                            SCENARIO(silent_sender),
+                                            SCENARIO(own_all_reduce),
+                                            {0}});
 }

@@ -95,9 +95,14 @@ def occupancy(rig: Rig) -> Iterator[Row]:
     run = rig.run("occupancy", rig.nvcc("troubles"), "occupancy", khook={})
     launches = [kernel for operator in run.operators for kernel in operator["kernels"]]
     # Each grid is less than a wave, and differs by kernel.
-    blocks = {(each["grid"][0], each["block"][0], each["dynamic_shared"]): each["grid"][0] / each["waves"] for each in launches}
+    blocks = {
+        (each["grid"][0], each["block"][0], each["dynamic_shared"]): each["grid"][0] / each["waves"]
+        for each in launches
+    }
     multiprocessors = rig.python("multiprocessors", "tensors.py").result["multiprocessors"]
     answers = [tuple(map(int, line.split())) for line in run.stdout.splitlines()]
-    wrong = [answer for answer in answers if round(blocks[answer[0], answer[1], answer[2]] / multiprocessors) != answer[3]]
+    wrong = [
+        answer for answer in answers if round(blocks[answer[0], answer[1], answer[2]] / multiprocessors) != answer[3]
+    ]
     yield verdict("blocks for each SM are the driver's", answers and not wrong, wrong or len(answers))
     yield figure("limited by", ", ".join(sorted({each["limited_by"] for each in launches})))

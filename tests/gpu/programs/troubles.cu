@@ -23,9 +23,18 @@ __global__ void spin(const volatile int *flag, unsigned long long most_ns)
     while (!*flag && now - start < most_ns);
 }
 
-__global__ void before(int *out) { *out = 1; }
-__global__ void after(int *out) { *out = 2; }
-__global__ void stray(int *out) { *out = 3; }
+__global__ void before(int *out)
+{
+    *out = 1;
+}
+__global__ void after(int *out)
+{
+    *out = 2;
+}
+__global__ void stray(int *out)
+{
+    *out = 3;
+}
 
 template <int KEPT> __global__ void hoard(float *data)
 {

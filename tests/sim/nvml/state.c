@@ -96,7 +96,8 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
     char line[64];
     for (*count = 0; file && fgets(line, sizeof line, file); ++*count) {
         char *rest = NULL;
-        nvmlProcessInfo_t process = {.pid = (unsigned)strtoul(line, &rest, 10), .gpuInstanceId = ~0U, .computeInstanceId = ~0U};
+        nvmlProcessInfo_t process = {
+            .pid = (unsigned)strtoul(line, &rest, 10), .gpuInstanceId = ~0U, .computeInstanceId = ~0U};
         process.usedGpuMemory = strtoull(rest, NULL, 10);
         if (*count < room)
             processes[*count] = process;
