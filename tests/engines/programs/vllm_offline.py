@@ -1,7 +1,7 @@
 """Generates with vLLM's LLM class: vllm_offline.py MODEL LENGTHS OPTIONS
 
 LENGTHS is a JSON list with the prompt and output tokens of each request, and OPTIONS a JSON object of further arguments
-for the engine. It prints the lengths that the replies count.
+for the engine. It prints the lengths that the replies count. vLLM labels each step with an NVTX range.
 Before generating and before shutting down, it waits for a line on stdin.
 """
 
@@ -20,12 +20,14 @@ def main():
         max_num_seqs=8,
         max_num_batched_tokens=256,
         kv_cache_memory_bytes=64 << 20,
+        profiler_config={"profiler": "cuda"},
         **options,
     )
     prompts = [{"prompt_token_ids": [3 + number] * length} for number, (length, _) in enumerate(lengths)]
     sampling = [SamplingParams(max_tokens=count, ignore_eos=True) for _, count in lengths]
     print("ready", flush=True)
     sys.stdin.readline()
+    llm.start_profile()
     replies = llm.generate(prompts, sampling, use_tqdm=False)
     counts = [(len(reply.prompt_token_ids), len(reply.outputs[0].token_ids)) for reply in replies]
     print("tokens:", json.dumps(counts), flush=True)
