@@ -8,7 +8,11 @@ bench: | setup-test setup-clients
 
 bench-programs: $(BUILD)/bench/launches $(BUILD)/bench/day $(BUILD)/bench/libempty.so $(BUILD)/bench/libfree_graphs.so
 
-$(BUILD)/bench/launches $(BUILD)/bench/day: $(BUILD)/bench/%: scripts/bench/%.c | sim
+bench-programs: $(BUILD)/bench/adapters
+$(BUILD)/bench/adapters: $(BUILD)/programs/libggml_like.so $(BUILD)/programs/libffi_like.so
+$(BUILD)/bench/adapters: private PROGRAM_FLAGS = $(LIKENESS_FLAGS)
+
+$(BUILD)/bench/launches $(BUILD)/bench/day $(BUILD)/bench/adapters: $(BUILD)/bench/%: scripts/bench/%.c | sim
 	@mkdir -p $(@D)
 	$(BUILD_PROGRAM)
 

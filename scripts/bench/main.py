@@ -4,12 +4,13 @@ import os
 import sys
 import tempfile
 
-from scripts.bench import engines, ranks, reading, recording, steps, triage
+from scripts.bench import adapters, day, engines, ranks, reading, recording, steps, triage
 from scripts.bench.tools import Row
 
 PARTS = (
     recording.launches,
     steps.steps,
+    adapters.adapters,
     recording.pytorch,
     engines.vllm,
     recording.start_up,
