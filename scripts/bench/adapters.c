@@ -95,12 +95,14 @@ static void set_up(void)
 {
     static int64_t sizes[] = {8, 4096}, strides[] = {4096, 1};
     static struct dl_tensor rows = {NULL, 2, 0, 2, 4, 16, 1, sizes, strides, 0};
-    static const char INSTRUCTION[] = "loop_add_fusion = f16[8,128]{1,0} fusion(x, y), metadata={op_name=\"jit(f)/mlp/add\"}";
+    static const char INSTRUCTION[] =
+        "loop_add_fusion = f16[8,128]{1,0} fusion(x, y), metadata={op_name=\"jit(f)/mlp/add\"}";
     static const char BODY[] = "\nf {\n  p = f16[8,128]{1,0} parameter(0)\n  q = f16[8,128]{1,0} parameter(1)\n}";
     scenario_start_gpu();
     simgpu_set_parameters("empty", 0, NULL);
     simgpu_set_parameters("with_maps", 1, &(size_t){sizeof block});
-    OK(cuModuleGetFunction(&empty, scenario_module, "empty") || cuModuleGetFunction(&with_maps, scenario_module, "with_maps"));
+    OK(cuModuleGetFunction(&empty, scenario_module, "empty") ||
+       cuModuleGetFunction(&with_maps, scenario_module, "with_maps"));
     OK(!ggml_backend_cuda_init(0) || cufftPlan1d(&plan, 1024, CUFFT_C2C, 16));
     real_transform = dlvsym(dlopen("libcufft.so.12", RTLD_NOW), "cufftExecC2C", "libcufft.so.12");
     weights = ggml_like_node(Q4_0, "blk.11.ffn_down.weight", 4096, 4096, 1);
@@ -139,8 +141,9 @@ static double measure(void (*call)(void))
 
 int main(void)
 {
-    static const struct scenario CALLS[] = {SCENARIO(plain), SCENARIO(ggml), SCENARIO(ffi),  SCENARIO(xla),
-                                            SCENARIO(range), SCENARIO(fft),  SCENARIO(fft_past), SCENARIO(maps), SCENARIO(read_clock)};
+    static const struct scenario CALLS[] = {SCENARIO(plain),    SCENARIO(ggml),  SCENARIO(ffi),
+                                            SCENARIO(xla),      SCENARIO(range), SCENARIO(fft),
+                                            SCENARIO(fft_past), SCENARIO(maps),  SCENARIO(read_clock)};
     set_up();
     for (char name[32]; scanf("%31s", name) == 1; fflush(stdout))
         for (size_t i = 0; i < sizeof CALLS / sizeof *CALLS; i++)

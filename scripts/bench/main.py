@@ -15,6 +15,7 @@ PARTS = (
     engines.vllm,
     recording.start_up,
     recording.endurance,
+    day.day,
     reading.reports,
     ranks.ranks,
     triage.triage,
