@@ -183,6 +183,7 @@ static const struct form {
 } FORMS[] = {
     [FORM_TORCH] = {prepare_python, MOST_PER_PROCESS},
     [FORM_TRITON] = {prepare_python, MOST_PER_PROCESS},
+    [FORM_FFI] = {prepare_python, MOST_PER_PROCESS},
     [FORM_BLAS] = {prepare_blas, 1},
     [FORM_CAPSULE] = {prepare_capsule, 1},
 };
@@ -231,7 +232,7 @@ static const char *describe_ending(struct batch *batch, const char *program, con
     struct arena *arena = &batch->bench->arena;
     if (batch->fatal || batch->began)
         return batch->fatal ? batch->fatal : arena_format(arena, "the process %s", ending);
-    bool is_python = batch->results[0]->call->form == FORM_TORCH || batch->results[0]->call->form == FORM_TRITON;
+    bool is_python = case_is_python(batch->results[0]->call);
     return arena_format(arena, "%s %s%s", program, ending,
                         is_python ? "; --python names an interpreter with PyTorch" : "");
 }

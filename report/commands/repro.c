@@ -11,7 +11,7 @@ static void keep_python(struct plan *plan)
     size_t kept = 0;
     for (size_t i = 0; i < plan->cases.count; i++) {
         struct repro_case *call = plan->cases.items[i];
-        if (call->form == FORM_TORCH || call->form == FORM_TRITON)
+        if (case_is_python(call))
             plan->cases.items[kept++] = call;
         else
             error_print("warning: %s is left out: %s", call->id, call->missing ? call->missing : "it is not Python");
@@ -22,7 +22,7 @@ static void keep_python(struct plan *plan)
 static bool has_python(const struct plan *plan)
 {
     for (size_t i = 0; i < plan->cases.count; i++)
-        if (plan->cases.items[i]->form == FORM_TORCH || plan->cases.items[i]->form == FORM_TRITON)
+        if (case_is_python(plan->cases.items[i]))
             return true;
     return false;
 }

@@ -17,11 +17,6 @@ static const char *(*const MAKERS[])(struct draft *draft) = {
     [WORK_GROUPED_PRODUCT] = make_up_groups,
 };
 
-static bool is_python(const struct repro_case *call)
-{
-    return call->form == FORM_TORCH || call->form == FORM_TRITON;
-}
-
 static void warn_if_not_valid(struct plan *plan, const struct repro_case *call, const struct worked_sample *sample)
 {
     if (sample->work.fault)
@@ -36,7 +31,7 @@ static bool can_run_samples(const struct repro_case *call)
 {
     struct role_call roles;
     bool grid_follows = role_call_read(&roles, call->op) && roles.layout->grid != GRID_OWN;
-    return call->form == FORM_TORCH || (call->form == FORM_TRITON && (!call->op->sizes || grid_follows));
+    return case_is_python(call) && (call->form != FORM_TRITON || !call->op->sizes || grid_follows);
 }
 
 /* `number` counts from 1, and 0 asks for the median. False if there is no such sample. */
@@ -195,7 +190,7 @@ void inputs_prepare_case(struct plan *plan, struct repro_case *call)
     struct role_call roles;
     bool has_roles = role_call_read(&roles, call->op);
     call->cost = cost_of(call->op);
-    if (!is_python(call))
+    if (!case_is_python(call))
         return;
     if (call->sample && !sample_fits(call, has_roles ? &roles : NULL))
         call->sample = NULL;

@@ -9,7 +9,7 @@
 #define PLAN_MOST_CASES 10000
 
 /* What a reproducer is written as. */
-enum case_form { FORM_NONE, FORM_TORCH, FORM_TRITON, FORM_BLAS, FORM_CAPSULE };
+enum case_form { FORM_NONE, FORM_TORCH, FORM_TRITON, FORM_FFI, FORM_BLAS, FORM_CAPSULE };
 
 /* One kernel or copy with its geometry, over all the sites where it ran. */
 struct case_launch {
@@ -107,6 +107,11 @@ void launches_add(case_launches *launches, const struct profile_site *site, uint
 /* Kernels are told by name, so the sites may be of two profiles. Unknown geometry equals any. */
 bool launches_same_work(const struct profile_site *a, const struct profile_site *b);
 bool launches_same_geometry(const struct profile_site *a, const struct profile_site *b);
+
+static inline bool case_is_python(const struct repro_case *call)
+{
+    return call->form == FORM_TORCH || call->form == FORM_TRITON || call->form == FORM_FFI;
+}
 
 static inline bool case_is_traced(const struct repro_case *call)
 {

@@ -71,6 +71,10 @@ const char *private_state_of(const struct profile_operator *op, struct arena *ar
 {
     if (op->source == SOURCE_TORCH && (profile_argument(op, "layer_name") || words_in(op->name, ENGINE_OPERATORS)))
         return "it looks its layer and its batch up in the running engine";
+    if (op->source == SOURCE_TVM_FFI && profile_argument(op, "plan_info"))
+        return "it follows a plan that an earlier call wrote into its workspace";
+    if (op->source == SOURCE_TVM_FFI && !strncmp(op->name, "flashinfer::trtllm_", strlen("flashinfer::trtllm_")))
+        return "it gets its kernels from a loader that the program has set up";
     /* To PyTorch's own operators a large number is only a number. */
     if (!strncmp(op->name, "aten::", strlen("aten::")))
         return NULL;

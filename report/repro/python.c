@@ -14,6 +14,7 @@ EMBED(template_tensors, "report/repro/templates/tensors.py");
 EMBED(template_operators, "report/repro/templates/operators.py");
 EMBED(template_traced, "report/repro/templates/traced.py");
 EMBED(template_kernels, "report/repro/templates/kernels.py");
+EMBED(template_exported, "report/repro/templates/exported.py");
 EMBED(template_schedule, "report/repro/templates/schedule.py");
 EMBED(template_single, "report/repro/templates/single.py");
 EMBED(template_sweep, "report/repro/templates/sweep.py");
@@ -159,11 +160,12 @@ void python_write(struct buffer *code, enum python_program kind, struct repro_ca
                   const struct repro_options *options)
 {
     struct program program = {.cases = cases, .count = count, .options = options};
-    bool operators = false, traced = false, kernels = false, scheduled = false;
+    bool operators = false, traced = false, kernels = false, exported = false, scheduled = false;
     for (size_t i = 0; i < count; i++) {
         operators |= cases[i]->form == FORM_TORCH;
         traced |= cases[i]->form == FORM_TORCH && case_is_traced(cases[i]);
         kernels |= cases[i]->form == FORM_TRITON;
+        exported |= cases[i]->form == FORM_FFI;
         for (uint32_t argument = 0; argument < cases[i]->op->argument_count; argument++)
             scheduled |= python_is_schedule(cases[i], argument);
     }
@@ -173,6 +175,7 @@ void python_write(struct buffer *code, enum python_program kind, struct repro_ca
                                      operators ? template_operators : NULL,
                                      traced ? template_traced : NULL,
                                      kernels ? template_kernels : NULL,
+                                     exported ? template_exported : NULL,
                                      scheduled ? template_schedule : NULL,
                                      PROGRAMS[kind].ending};
     for (size_t i = 0; i < COUNT_OF(templates); i++)

@@ -256,10 +256,19 @@ static void write_kernel(struct buffer *code, const struct repro_case *call)
     buffer_add(code, ",\n");
 }
 
+static void write_exported(struct buffer *code, const struct repro_case *call)
+{
+    write_field(code, "file", profile_note(call->op, "file"));
+    write_field(code, "name", profile_note(call->op, "function"));
+    write_arguments(code, call);
+}
+
 static const char *class_of(const struct repro_case *call)
 {
     if (call->form == FORM_TRITON)
         return "Kernel";
+    if (call->form == FORM_FFI)
+        return "Exported";
     return case_is_traced(call) ? "TracedOperator" : "Operator";
 }
 
@@ -276,7 +285,12 @@ void python_write_case(struct buffer *code, const struct repro_case *call)
     buffer_format(&text, "%s ", call->id);
     notes_label(&text, call);
     write_field(code, "id", text.data);
-    (call->form == FORM_TRITON ? write_kernel : write_operator)(code, call);
+    if (call->form == FORM_TRITON)
+        write_kernel(code, call);
+    else if (call->form == FORM_FFI)
+        write_exported(code, call);
+    else
+        write_operator(code, call);
     buffer_add(code, "        ),\n");
     buffer_free(&text);
 }

@@ -21,7 +21,8 @@ static bool is_collective(const struct repro_case *call)
     for (size_t i = 0; i < COUNT_OF(COLLECTIVES); i++)
         if (!strncmp(call->op->name, COLLECTIVES[i], strlen(COLLECTIVES[i])))
             return true;
-    if (call->op->source == SOURCE_TORCH && words_in(call->op->name, COLLECTIVE_WORDS))
+    bool is_named_by_its_work = call->op->source == SOURCE_TORCH || call->op->source == SOURCE_TVM_FFI;
+    if (is_named_by_its_work && words_in(call->op->name, COLLECTIVE_WORDS))
         return true;
     return call->op->source == SOURCE_NCCL || (call->site->library && call->site->library->op->source == SOURCE_NCCL);
 }
@@ -33,7 +34,7 @@ static const char *fault_of(const struct repro_case *call, const struct profile_
         return "was cut short";
     if (value->kind == VALUE_POINTER || value->kind == VALUE_RAW)
         return "is a raw pointer or word";
-    if (value->kind == VALUE_UNKNOWN && (call->op->source == SOURCE_TRITON || strcasestr(value->text, "tensor")))
+    if (value->kind == VALUE_UNKNOWN && (call->op->source != SOURCE_TORCH || strcasestr(value->text, "tensor")))
         return "could not be recorded";
     if (value->kind == VALUE_TENSOR && value->dtype == DTYPE_UNKNOWN && !case_is_traced(call))
         return "has an unknown dtype";
@@ -61,6 +62,8 @@ static const char *python_missing(const struct repro_case *call, struct arena *a
     const char *schema = profile_note(op, "schema");
     if (op->source == SOURCE_TRITON && (!profile_note(op, "source") || !profile_note(op, "function")))
         return "the source of this Triton kernel was not recorded";
+    if (op->source == SOURCE_TVM_FFI && (!profile_note(op, "file") || !profile_note(op, "function")))
+        return "no file exports this function, which was compiled in memory or belongs to an object of the program's";
     if (op->source == SOURCE_TORCH && profile_note(op, "num_warps"))
         return "a trace has no source of a Triton kernel, and a recording by khook does";
     if (op->source == SOURCE_TORCH && ((schema && !strcmp(schema, "none")) || !is_operator_name(op->name)))
@@ -108,7 +111,7 @@ static const char *program_missing(const struct repro_case *call, struct arena *
     enum format_source source = call->op->source;
     if (is_collective(call))
         return "a collective needs its other ranks; nccl-tests measures those";
-    if (source == SOURCE_TORCH || source == SOURCE_TRITON)
+    if (source == SOURCE_TORCH || source == SOURCE_TRITON || source == SOURCE_TVM_FFI)
         return python_missing(call, arena);
     if (source == SOURCE_CUBLAS)
         return blas_missing(call, arena);
@@ -156,6 +159,8 @@ void support_decide(struct repro_case *call, struct plan *plan)
         support_refuse(call, missing);
     else if (source == SOURCE_TORCH)
         call->form = FORM_TORCH;
+    else if (source == SOURCE_TVM_FFI)
+        call->form = FORM_FFI;
     else
         call->form = source == SOURCE_TRITON ? FORM_TRITON : FORM_BLAS;
 }

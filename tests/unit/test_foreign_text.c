@@ -1,4 +1,5 @@
-/* The readers of other programs' text, on that text cut short and damaged. The sanitized build finds what they overrun. */
+/* The readers of other programs' text, on that text cut short and damaged. The sanitized build finds what they overrun.
+ */
 #include "tests/unit/seeded.h"
 
 // NOLINTBEGIN(bugprone-suspicious-include): the adapters are in no archive
@@ -15,13 +16,17 @@
 static const char *const TEXTS[] = {
     "%fusion.3 = (f32[4,512]{1,0:T(8)}, /*index=1*/s8[]) fusion(f16[2]{0} %a, b), custom_call_target=\"x\", "
     "metadata={op_name=\"jit(f)/transpose(jvp(block_3))/while/body/jit(g)/a,b->c/mlp/dot_general[x=1]\"}",
-    "\nc {\n  q = bf16[4,64,256]{2,1,0} parameter(1)\n  p = bf16[512,4,64]{0,2,1} parameter(0)\n  ROOT d = f32[4,512,256]{2,1,0} "
+    "\nc {\n  q = bf16[4,64,256]{2,1,0} parameter(1)\n  p = bf16[512,4,64]{0,2,1} parameter(0)\n  ROOT d = "
+    "f32[4,512,256]{2,1,0} "
     "dot(p, q), lhs_batch_dims={1}, lhs_contracting_dims={2}\n}",
-    "_Z23ggml_cuda_mul_mat_vec_qR25ggml_backend_cuda_contextPK11ggml_tensorS3_S3_PS1_PK29ggml_cuda_mm_fusion_args_hosti",
-    "void cutlass::device_kernel<cutlass::gemm::kernel::GemmUniversal<cute::tuple<int, int, int, int>, M<P<cute::tuple<cute::C<2>, "
+    "_Z23ggml_cuda_mul_mat_vec_qR25ggml_backend_cuda_contextPK11ggml_tensorS3_S3_PS1_PK29ggml_cuda_mm_fusion_args_"
+    "hosti",
+    "void cutlass::device_kernel<cutlass::gemm::kernel::GemmUniversal<cute::tuple<int, int, int, int>, "
+    "M<P<cute::tuple<cute::C<2>, "
     "cute::C<1>, cute::C<1> > >, cute::tuple<cute::C<64>, cute::C<8>, cute::C<8> >, float, S, float, S>, "
     "E<cutlass::epilogue::thread::L<float> > > >(Params)",
-    "void cutlass::Kernel<cutlass::gemm::kernel::Gemm<M<GemmShape<8, 8, 8>, cutlass::transform::threadblock::PredicatedI<S, int> > > >(P)",
+    "void cutlass::Kernel<cutlass::gemm::kernel::Gemm<M<GemmShape<8, 8, 8>, "
+    "cutlass::transform::threadblock::PredicatedI<S, int> > > >(P)",
 };
 
 /* Returns how many of the readers accept it. */
@@ -61,7 +66,8 @@ static void each_text_is_of_one_kind_and_no_damage_overruns_it(void **state)
 static void a_scope_keeps_only_the_models_own_names(void **state)
 {
     static const char *const CASES[][3] = {
-        {"jit(step)/jit(main)/transpose(jvp(Model/DecoderBlock_12))/checkpoint/Dense_1/dot_general", "step", "Model.DecoderBlock_*.Dense_1"},
+        {"jit(step)/jit(main)/transpose(jvp(Model/DecoderBlock_12))/checkpoint/Dense_1/dot_general", "step",
+         "Model.DecoderBlock_*.Dense_1"},
         {"jit(f)/vmap(h)/3/cond/branch_1_fun/attn/jit(softmax)/exp;jit(f)/other/add", "f", "h.*.attn"},
         {"jit(<lambda>)/transpose(jvp())/add_any", "<lambda>", ""},
         {"reduce_sum", "", ""},

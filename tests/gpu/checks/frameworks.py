@@ -39,7 +39,9 @@ def cufft(rig: Rig) -> Iterator[Row]:
     needs_module(rig, "cupy")
     run = rig.python("cufft", "transforms.py", khook={})
     rows = [row for row in run.operators if row["source"] == "cufft"]
-    found = sorted((row["args"]["n"], row["args"]["batch"], row["args"]["input"]["dtype"], row["calls"]) for row in rows)
+    found = sorted(
+        (row["args"]["n"], row["args"]["batch"], row["args"]["input"]["dtype"], row["calls"]) for row in rows
+    )
     yield equal("sizes, batch and type", found, [([64, 256], 1, "float32", 5), ([1024], 16, "complex64", 5)])
     yield all_timed("timed", run)
 
