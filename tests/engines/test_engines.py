@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tests.engines import labels
 from tests.engines.jobs import Offline, Server
 from tests.engines.models import MODELS
 from tests.engines.traffic import DEADLINE_S
@@ -70,6 +71,26 @@ def test_the_steps_count_the_tokens_of_the_replies(outcome):
     decoded = sum(reply.output - 1 for reply in outcome.replies)
     spare = len(outcome.replies) if outcome.job.engine == "sglang" else 0
     assert decoded <= sum(row["decode_tokens"] for row in steps) <= decoded + spare
+
+
+def test_the_steps_are_those_of_vllms_own_labels(outcome):
+    """Only the offline run of vLLM asks for labels."""
+    labelled = labels.steps_in(outcome.summary["ranges"])
+    assert bool(labelled) == (outcome.job == JOBS["vllm-offline-eager-dense"])
+    if not labelled:
+        return
+    rows = outcome.summary["steps"]
+    assert sum(row["count"] for row in rows) == len(labelled)
+    for row in rows:
+        sizes = range(row["min_tokens"], row["max_tokens"] + 1)
+        alike = [
+            step
+            for step in labelled
+            if step.phase == row["phase"] and step.prefill_tokens + step.decode_tokens in sizes
+        ]
+        assert (row["source"], row["count"]) == ("vllm", len(alike))
+        for field in "requests", "prefill_tokens", "decode_tokens":
+            assert row[field] == sum(getattr(step, field) for step in alike)
 
 
 def test_the_steps_hold_all_the_work_of_the_traffic(outcome):
