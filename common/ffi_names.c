@@ -50,7 +50,9 @@ static const struct {
 
     {"flashinfer::run_moe",
      "*out *input *token_selected_experts ?token_final_scales *fc1_expert_weights ?fc1_expert_biases "
-     "*fc2_expert_weights ?fc2_expert_biases quant_scales ?input_sf"},
+     "*fc2_expert_weights ?fc2_expert_biases quant_scales ?input_sf ?swiglu_alpha ?swiglu_beta ?swiglu_limit "
+     "?clamped_relu2_limit ?situ_beta ?situ_linear_beta swizzled_input_sf tp_size tp_rank ep_size ep_rank cluster_size "
+     "cluster_rank enable_alltoall min_latency_mode profile_ids enable_pdl activation ?workspace"},
     {"flashinfer::trtllm_bf16_moe",
      "routing_input_mode ?routing_logits ?routing_bias *expert_indices *expert_weights *hidden_states *gemm1_weights "
      "*gemm2_weights ?gemm1_lora_delta ?gemm1_alpha ?gemm1_beta ?gemm1_clamp_limit *out num_experts top_k n_group "

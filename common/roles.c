@@ -111,6 +111,21 @@ static const struct role_layout dense_prefill = {
      [ROLE_VALUES] = "V", [ROLE_CAUSAL] = "IS_CAUSAL", [ROLE_SCALE] = "sm_scale"},
     .extras = LIST_EXTRAS};
 
+/* FlashInfer, by the names of common/ffi_names.c. */
+#define PLANNED_NAMES \
+    [ROLE_QUERY_OFFSETS] = "qo_indptr", [ROLE_KEY_OFFSETS] = "paged_kv_indptr kv_indptr", \
+    [ROLE_KEY_LENGTHS] = "paged_kv_last_page_len", [ROLE_SLOT_LIST] = "paged_kv_indices", [ROLE_INPUT] = "q", \
+    [ROLE_KEYS] = "k_cache k", [ROLE_VALUES] = "v_cache v", [ROLE_MASK_MODE] = "mask_mode", \
+    [ROLE_WINDOW_LEFT] = "window_left", [ROLE_HEADS_FIRST] = "layout"
+static const struct role_layout planned_pages = {WORK_ATTENTION, {PLANNED_NAMES}, .lists_pages = true};
+static const struct role_layout planned_ragged = {WORK_ATTENTION, .names = {PLANNED_NAMES}};
+static const struct role_layout whole_experts = {
+    WORK_WHOLE_EXPERTS,
+    {[ROLE_CHOICES] = "token_selected_experts", [ROLE_INPUT] = "input", [ROLE_WEIGHTS] = "fc1_expert_weights",
+     [ROLE_LAST_WEIGHTS] = "fc2_expert_weights", [ROLE_OUTPUT] = "out", [ROLE_EXPERT_RANKS] = "ep_size",
+     [ROLE_EXPERT_RANK] = "ep_rank"},
+    .masks = "min_latency_mode"};
+
 #define CACHE_NAMES \
     [ROLE_SLOTS] = "slot_mapping slot_mapping_ptr loc_ptr", [ROLE_INPUT] = "key key_ptr kv_c cache_k_nope_ptr", \
     [ROLE_INPUT_REST] = "value value_ptr k_pe cache_k_rope_ptr", \
@@ -213,6 +228,11 @@ static const struct row {
     {"_fwd_kernel_stage2", &list_decode_merge, NULL},
     {"_fwd_kernel", &list_extend, NULL},
     {"_fwd_kernel_dense_prefill", &dense_prefill, NULL},
+
+    {"flashinfer::batch_decode_with_kv_cache_run flashinfer::batch_prefill_with_kv_cache_paged_run", &planned_pages,
+     NULL},
+    {"flashinfer::batch_prefill_with_kv_cache_ragged_run", &planned_ragged, NULL},
+    {"flashinfer::run_moe", &whole_experts, NULL},
 
     {"_C_cache_ops::reshape_and_cache_flash _C_cache_ops::reshape_and_cache", &cache_write, CACHE_ORDER},
     {"_C_cache_ops::concat_and_cache_mla", &latent_write, "kv_c k_pe kv_cache slot_mapping kv_cache_dtype"},

@@ -34,6 +34,7 @@ enum role {
     ROLE_NEW_KEYS, /* those of the queries' own tokens, where the cache has only the ones before */
     ROLE_NEW_VALUES,
     ROLE_WEIGHTS,
+    ROLE_LAST_WEIGHTS, /* of the second product, where one call does both */
     ROLE_OUTPUT,
     ROLE_PARTIALS, /* [sequence, head, split, ...] */
     ROLE_SCHEDULE, /* FlashAttention 3's plan, which its get_scheduler_metadata works out from the lengths */
@@ -41,12 +42,14 @@ enum role {
 
     /* Numbers. */
     ROLE_CAUSAL,
+    ROLE_MASK_MODE,   /* 0 for none and 1 for causal; any other is a mask of the program's own */
     ROLE_WINDOW_LEFT, /* how many keys before its own a query sees; negative for all */
     ROLE_WINDOW_RIGHT,
     ROLE_WINDOW_SIZE, /* the same with its own; 0 for all */
     ROLE_LONGEST_QUERY,
     ROLE_LONGEST_KEYS,
     ROLE_SEQUENCES,
+    ROLE_HEADS_FIRST, /* 1 where keys and values have their heads before their tokens */
     ROLE_PAGE_SIZE,
     ROLE_TABLE_STRIDE,
     ROLE_VALUE_WIDTH,
@@ -55,6 +58,8 @@ enum role {
     ROLE_COLUMNS, /* of a product's result */
     ROLE_TOP_K,
     ROLE_EXPERTS,
+    ROLE_EXPERT_RANKS, /* that have an equal share of the experts each, in order */
+    ROLE_EXPERT_RANK,
     ROLE_ROUTED,      /* tokens times the experts of each */
     ROLE_SORTED_ROOM, /* the part of ROLE_SORTED_ROWS that the grid covers */
     ROLE_LAST_INTEGER = ROLE_SORTED_ROOM,
@@ -75,6 +80,7 @@ enum role_work {
     WORK_ROUTING, /* sorts tokens by expert */
     WORK_EXPERTS,
     WORK_GROUPED_PRODUCT,
+    WORK_WHOLE_EXPERTS, /* routes the tokens, and does both products */
 };
 
 /* How a Triton kernel's grid follows from its batch. */
@@ -101,6 +107,7 @@ struct role_layout {
     bool zero_is_no_window;
     bool counts_idle_expert; /* ROLE_EXPERTS is one too many, for the rows that go to none */
     bool cache_has_no_heads; /* it is [page, token, width] */
+    bool lists_pages; /* ROLE_SLOT_LIST has pages, and ROLE_KEY_LENGTHS counts only the keys in a sequence's last one */
 };
 
 struct role_binding {

@@ -52,7 +52,8 @@ static bool read_keys(struct attention *attention)
         return call->layout->work == WORK_ATTENTION_MERGE;
     if ((keys->count != 3 && keys->count != 4) || (values && values->count != keys->count))
         return false;
-    attention->key_heads = call->layout->cache_has_no_heads ? 1 : keys->shape[keys->count - 2];
+    attention->heads_first = role_integer(call, ROLE_HEADS_FIRST, 0) == 1;
+    attention->key_heads = call->layout->cache_has_no_heads ? 1 : keys->shape[keys->count - 2 - attention->heads_first];
     attention->latent = !values || values_lie_in_keys(keys, values);
     attention->value_width = role_integer(call, ROLE_VALUE_WIDTH, rest ? role_elements_from(rest, -1) : 0);
     if (values)
@@ -77,13 +78,17 @@ static bool read_cache(struct attention *attention)
     const struct profile_value *keys = role_tensor(call, ROLE_KEYS), *table = role_tensor(call, ROLE_PAGE_TABLE);
     attention->paged = table || has(attention, ROLE_SLOT_LIST);
     if (!attention->paged)
-        return true;
+        return !call->layout->lists_pages;
     if (!keys || (table && (table->count != 2 || table->shape[0] < attention->sequences)))
         return false;
     struct kv_cache *cache = &attention->cache;
-    cache->row_tokens = keys->count == 4 || call->layout->cache_has_no_heads ? keys->shape[1] : 1;
-    cache->entry_tokens = table ? role_integer(call, ROLE_PAGE_SIZE, cache->row_tokens) : 1;
+    cache->row_tokens =
+        keys->count == 4 || call->layout->cache_has_no_heads ? keys->shape[1 + attention->heads_first] : 1;
+    cache->entry_tokens =
+        table || call->layout->lists_pages ? role_integer(call, ROLE_PAGE_SIZE, cache->row_tokens) : 1;
     bool has_lengths = has(attention, ROLE_KEY_OFFSETS) || (table && has(attention, ROLE_KEY_LENGTHS));
+    if (call->layout->lists_pages)
+        has_lengths = has(attention, ROLE_KEY_OFFSETS) && has(attention, ROLE_KEY_LENGTHS);
     return has_lengths && count_entries(cache, keys);
 }
 
@@ -97,7 +102,8 @@ static int64_t window_side(const struct role_call *call, enum role role)
 static void read_mask(struct attention *attention)
 {
     const struct role_call *call = &attention->call;
-    int64_t causal = role_integer(call, ROLE_CAUSAL, 1), size = role_integer(call, ROLE_WINDOW_SIZE, 0);
+    int64_t causal = role_integer(call, ROLE_CAUSAL, role_integer(call, ROLE_MASK_MODE, 1));
+    int64_t size = role_integer(call, ROLE_WINDOW_SIZE, 0);
     attention->left = size > 0 ? size - 1 : window_side(call, ROLE_WINDOW_LEFT);
     attention->right = size > 0 ? size - 1 : window_side(call, ROLE_WINDOW_RIGHT);
     if (causal)
@@ -119,6 +125,11 @@ bool attention_read(struct attention *attention, const struct role_call *call)
     *attention = (struct attention){.call = *call};
     read_mask(attention);
     return read_queries(attention) && read_keys(attention) && read_cache(attention) && lengths_are_enough(attention);
+}
+
+bool attention_has_own_mask(const struct role_call *call)
+{
+    return role_first_set(call, call->layout->masks) || role_integer(call, ROLE_MASK_MODE, 0) > 1;
 }
 
 bool attention_read_written_cache(struct kv_cache *cache, const struct role_call *call)
@@ -179,7 +190,7 @@ static int64_t room_for_keys(const struct attention *attention)
         return size_of(attention, ROLE_SLOT_LIST);
     if (!keys || attention->paged)
         return 2 * ROLE_LARGEST;
-    return keys->shape[keys->count == 4];
+    return keys->shape[(keys->count == 4) + attention->heads_first];
 }
 
 static bool are_entries(const struct kv_cache *cache, const struct sample_tensor *tensor, int64_t row, int64_t from,
@@ -224,6 +235,22 @@ static const char *check_splits(const struct attention *attention, const struct 
     return count >= 1 && count <= partials->shape[2] ? NULL : "a sequence has no splits, or too many";
 }
 
+static const char *read_listed_pages(const struct attention *attention, const struct profile_sample *sample,
+                                     int64_t index, struct sequence *sequence)
+{
+    const struct role_call *call = &attention->call;
+    int64_t size = attention->cache.entry_tokens;
+    int64_t last = sample_flat_element(role_contents(call, ROLE_KEY_LENGTHS, sample), index);
+    struct stretch pages = {0};
+    if (!read_stretch(role_contents(call, ROLE_KEY_OFFSETS, sample), NULL, index, &pages) ||
+        pages.start + pages.length > room_for_keys(attention) || pages.length > ROLE_LARGEST / size)
+        return "its pages' offsets fall, or pass the end of their list";
+    if (pages.length && (last < 0 || last > size))
+        return "a last page has more keys than a page holds";
+    sequence->keys = pages.length ? (pages.length - 1) * size + last : 0;
+    return check_pages(attention, sample, index, *sequence, pages);
+}
+
 static const char *read_sequence(const struct attention *attention, const struct profile_sample *sample, int64_t index,
                                  struct sequence *sequence)
 {
@@ -235,6 +262,10 @@ static const char *read_sequence(const struct attention *attention, const struct
                       index, &queries) ||
         queries.start + queries.length > attention->query_rows)
         return "its queries' offsets fall, or pass the end of the queries";
+
+    sequence->queries = queries.length;
+    if (call->layout->lists_pages)
+        return read_listed_pages(attention, sample, index, sequence);
 
     struct stretch keys = queries;
     bool is_batched = key_tensor && key_tensor->count == 4 && !attention->token_axis;

@@ -22,6 +22,7 @@ struct attention {
     int64_t query_rows;  /* of all sequences, with any padding */
     int64_t heads, key_width, value_width;
     int64_t key_heads;
+    bool heads_first;    /* keys and values end in [head, token, width] */
     bool latent;         /* a token's value is a part of its key */
     int64_t left, right; /* how many keys a query sees before and after its own; NO_WINDOW for all */
     bool from_top;       /* the first query stands at the first key; else the last at the last */
@@ -41,6 +42,8 @@ static inline bool attention_is(const struct role_call *call)
 
 /* False where the arguments' sizes make no sense as attention. */
 bool attention_read(struct attention *attention, const struct role_call *call);
+/* Whether lengths alone do not tell its work. */
+bool attention_has_own_mask(const struct role_call *call);
 /* Of a cache write. */
 bool attention_read_written_cache(struct kv_cache *cache, const struct role_call *call);
 

@@ -61,18 +61,15 @@ static void read_keys(struct pages_read *read, const struct attention *attention
     int64_t from = attention_first_seen(attention, sequence), to = attention_stored_keys(attention, sequence);
     if (attention->from_top)
         to = role_least(to, sequence.queries);
-    if (list) {
-        int64_t start = sample_flat_element(role_contents(&attention->call, ROLE_KEY_OFFSETS, sample), index);
-        for (int64_t key = from; key < to; key++)
-            read_page(read, sample_flat_element(list, start + key), (struct page_use){0, 1});
-    } else if (table) {
-        int64_t size = attention->cache.entry_tokens;
-        for (int64_t page = from / size; from < to && page * size < to; page++)
-            read_page(read, sample_element(table, index, page),
-                      (struct page_use){role_most(from - page * size, 0), role_least(to - page * size, size)});
-    } else {
+    if (!list && !table) {
         read->tokens += (double)role_most(to - from, 0);
+        return;
     }
+    int64_t size = attention->cache.entry_tokens;
+    int64_t start = list ? sample_flat_element(role_contents(&attention->call, ROLE_KEY_OFFSETS, sample), index) : 0;
+    for (int64_t page = from / size; from < to && page * size < to; page++)
+        read_page(read, list ? sample_flat_element(list, start + page) : sample_element(table, index, page),
+                  (struct page_use){role_most(from - page * size, 0), role_least(to - page * size, size)});
 }
 
 /* Of one token in a tensor whose last dimensions are [head, width]. */
@@ -84,8 +81,8 @@ static double token_bytes(const struct profile_value *tensor, int dimensions)
 static double stored_token_bytes(const struct attention *attention)
 {
     const struct role_call *call = &attention->call;
-    double keys = token_bytes(role_tensor(call, ROLE_KEYS), call->layout->cache_has_no_heads ? 1 : 2);
-    return keys + (attention->latent ? 0 : token_bytes(role_tensor(call, ROLE_VALUES), 2));
+    double values = attention->latent ? 0 : token_bytes(role_tensor(call, ROLE_VALUES), 1);
+    return (double)attention->key_heads * (token_bytes(role_tensor(call, ROLE_KEYS), 1) + values);
 }
 
 /* A query, its result, and its own key and value where those are apart from the cache. */
@@ -137,7 +134,7 @@ const char *sample_kind_attention(struct sample_work *work, const struct role_ca
             VECTOR_PUSH(work->contexts, sequences[i].keys);
     }
     work->is_idle = !work->contexts.count;
-    if (!fault && call->layout->work != WORK_ATTENTION_MERGE && !role_first_set(call, call->layout->masks))
+    if (!fault && call->layout->work != WORK_ATTENTION_MERGE && !attention_has_own_mask(call))
         set_cost(work, &attention, sample, sequences);
     free(sequences);
     return fault;

@@ -77,6 +77,51 @@ const char *sample_kind_experts(struct sample_work *work, const struct role_call
     return fault;
 }
 
+/* Packed weights have other sizes than their product, and get no cost. */
+static void set_whole_cost(struct sample_work *work, const struct role_call *call, double input_rows)
+{
+    const struct profile_value *input = role_tensor(call, ROLE_INPUT), *output = role_tensor(call, ROLE_OUTPUT);
+    const struct profile_value *first = role_tensor(call, ROLE_WEIGHTS), *last = role_tensor(call, ROLE_LAST_WEIGHTS);
+    if (!output || !last || last->count != 3 || first->shape[2] != last->shape[1] ||
+        first->shape[2] != role_elements_from(input, -1))
+        return;
+    double weights = (double)(role_elements_from(first, 1) + role_elements_from(last, 1));
+    work->cost.kind = COST_GEMM;
+    work->cost.precision = dtype_precision(first->dtype);
+    work->cost.flops = 2 * (double)work->tokens * weights;
+    work->cost.bytes = loaded_count(work) * weights * dtype_bytes(first->dtype) +
+                       input_rows * (double)first->shape[2] * dtype_bytes(input->dtype) + value_bytes(output);
+}
+
+const char *sample_kind_whole_experts(struct sample_work *work, const struct role_call *call,
+                                      const struct profile_sample *sample)
+{
+    const struct sample_tensor *choices = role_contents(call, ROLE_CHOICES, sample);
+    const struct profile_value *weights = role_tensor(call, ROLE_WEIGHTS);
+    int64_t ranks = role_integer(call, ROLE_EXPERT_RANKS, 1), rank = role_integer(call, ROLE_EXPERT_RANK, 0);
+    if (!weights || weights->count != 3 || rank < 0 || rank >= ranks || weights->shape[0] > EXPERTS_MOST / ranks)
+        return "its tensors' sizes are not those of a mixture of experts";
+    int64_t own = weights->shape[0], input_rows = 0;
+    start_loads(work, own);
+    for (int64_t token = 0; token < choices->rows; token++) {
+        int64_t before = work->tokens;
+        for (int64_t i = 0; i < choices->columns; i++) {
+            int64_t expert = sample_element(choices, token, i);
+            if (expert < EXPERT_ELSEWHERE || expert > own * ranks)
+                return "it names an expert that does not exist";
+            if (expert >= rank * own && expert < (rank + 1) * own) {
+                work->loads.items[expert - rank * own]++;
+                work->tokens++;
+            }
+        }
+        input_rows += work->tokens > before;
+    }
+    work->is_idle = !work->tokens;
+    if (!role_first_set(call, call->layout->masks))
+        set_whole_cost(work, call, (double)input_rows);
+    return NULL;
+}
+
 static void set_grouped_cost(struct sample_work *work, const struct grouped *grouped, const struct role_call *call)
 {
     const struct profile_value *left = role_tensor(call, ROLE_INPUT), *right = role_tensor(call, ROLE_WEIGHTS);

@@ -9,6 +9,6 @@ typedef const char *sample_kind(struct sample_work *work, const struct role_call
                                 const struct profile_sample *sample);
 
 sample_kind sample_kind_attention, sample_kind_cache_write;
-sample_kind sample_kind_routing, sample_kind_experts, sample_kind_grouped_product;
+sample_kind sample_kind_routing, sample_kind_experts, sample_kind_grouped_product, sample_kind_whole_experts;
 
 #endif

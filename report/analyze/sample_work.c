@@ -12,6 +12,7 @@ static sample_kind *const KINDS[] = {
     [WORK_ROUTING] = sample_kind_routing,
     [WORK_EXPERTS] = sample_kind_experts,
     [WORK_GROUPED_PRODUCT] = sample_kind_grouped_product,
+    [WORK_WHOLE_EXPERTS] = sample_kind_whole_experts,
 };
 
 static const struct sample_work NO_WORK = {

@@ -145,6 +145,8 @@ static const char *prepare_by_roles(struct plan *plan, struct repro_case *call, 
 {
     struct draft *draft = arena_zeroed(&plan->arena, 1, sizeof *draft);
     draft_start(draft, sample && !call->varied ? sample->call : call->op, sample, &plan->arena);
+    if (draft->call.layout->work >= COUNT_OF(MAKERS) || draft->call.layout->lists_pages)
+        return "khook cannot make up its pages or its routing";
     memcpy(draft->grid, call->grid, sizeof draft->grid);
     draft->change = call->change;
     draft->in_graph = sample ? sample_in_graph(sample) : call->site->graph != NULL;

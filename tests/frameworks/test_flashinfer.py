@@ -1,5 +1,7 @@
 """FlashInfer and FlashAttention 4, as SGLang's installation has them."""
 
+import json
+
 import pytest
 
 from tests.support.frameworks import SOURCES, assert_has_shapes, assert_same_rows, named
@@ -43,3 +45,15 @@ def test_a_graphs_rows_are_those_of_the_eager_run(eager, sim):
 def test_a_call_has_its_name_arguments_and_bytes(eager, name, argument, shape, size):
     [op] = named(eager, name)
     assert (op["source"], op["calls"], op["args"][argument]["shape"], op["bytes"]) == ("tvm_ffi", 10, shape, size)
+
+
+def test_an_exported_function_runs_alone_with_the_applications_kernel(eager, sim):
+    [op] = named(eager, "flashinfer::silu_and_mul")
+    bench = in_engine(sim, KHOOK, "bench", op["id"], "--from", eager.folder, "--repeat", 5, "--format", "json")
+    [row] = json.loads(bench.stdout)["rows"]
+    assert (row["status"], row["fidelity"]) == ("ok", "same")
+
+
+def test_planned_attention_has_no_reproducer(eager, khook):
+    [op] = named(eager, "flashinfer::batch_decode_with_kv_cache_run")
+    assert "follows a plan" in khook("repro", op["id"], "--from", eager.folder, status=1).stderr

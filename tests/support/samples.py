@@ -138,5 +138,9 @@ class Tensor(NamedTuple):
 def cases_in(program):
     """The keyword arguments of each case of a reproducer, without running it."""
     (recorded,) = (node for node in ast.parse(program).body if getattr(node, "name", "") == "recorded")
-    names = {"Tensor": Tensor, "schedule": "schedule", **dict.fromkeys(["Operator", "TracedOperator", "Kernel"], dict)}
+    names = {
+        "Tensor": Tensor,
+        "schedule": "schedule",
+        **dict.fromkeys(["Operator", "TracedOperator", "Kernel", "Exported"], dict),
+    }
     return eval(ast.unparse(recorded.body[0].value), {"__builtins__": {"range": range}, **names})

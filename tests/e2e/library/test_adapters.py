@@ -6,6 +6,7 @@ from collections import Counter
 import pytest
 
 from tests.support.agreement import assert_agrees, column, warnings
+from tests.support.samples import cases_in
 
 
 @pytest.fixture(scope="module")
@@ -180,3 +181,21 @@ def test_a_transform_has_the_sizes_of_its_newest_plan(runs):
         ("cufftExecZ2D", ("complex128", 1, 4, 8, 9), ("float64", 1, 4, 8, 16), "CUFFT_INVERSE", 1, 2.5 * 512 * 9),
         ("cufftXtExec", ("float16", 3, 512), ("complex32", 3, 257), "CUFFT_FORWARD", 1, 2.5 * 3 * 512 * 9),
     ]
+
+
+def test_only_an_exported_function_with_known_arguments_has_a_reproducer(runs, khook):
+    def repro(op, status=0):
+        return khook("repro", op["id"], "--from", runs["ffi"].folder, status=status)
+
+    known = next(op for op in named(runs["ffi"], "flashinfer::rmsnorm") if "out" in op["args"])
+    [case] = cases_in(repro(known).stdout)
+    assert (case["file"], case["name"]) == ("/cache/flashinfer/norm/norm.so", "rmsnorm")
+    assert [getattr(value, "shape", value) for value in case["arguments"].values()] == [
+        [8, 4096],
+        [8, 4096],
+        [4096],
+        1e-6,
+        False,
+    ]
+    assert "no file exports" in repro(only(runs["ffi"], "flashinfer::RMSNormKernel"), 1).stderr
+    assert "its argument 3 could not be recorded" in repro(only(runs["ffi"], "sglang::run_rope"), 1).stderr
