@@ -1,8 +1,11 @@
 #include "report/base/files.h"
+#include "report/bench/flashinfer.h"
 #include "report/commands/flags.h"
 #include "report/write/export_support.h"
 #include "report/write/exports.h"
 #include "report/write/shapes.h"
+
+#define BENCH_FAMILIES 20
 
 static bool export_shapes(const struct profile *profile, FILE *out, struct error *error)
 {
@@ -14,7 +17,7 @@ static bool export_shapes(const struct profile *profile, FILE *out, struct error
 static const struct export_format {
     const char *name, *help;
     bool needs_timeline;
-    bool (*write)(const struct profile *profile, FILE *out, struct error *error);
+    bool (*write)(const struct profile *profile, FILE *out, struct error *error); /* NULL for flashinfer-bench */
 } exports[] = {
     {"shapes", "JSON: each distinct operator call, with its arguments and kernels", false, export_shapes},
     {"trace", "the timeline, for Perfetto; with -o FOLDER/, a file for each rank", true, export_trace},
@@ -24,6 +27,7 @@ static const struct export_format {
     {"folded", "folded stacks, for flame graphs", false, export_folded},
     {"sqlite", "a database of the totals and the timeline", true, export_sqlite},
     {"prometheus", "metrics for node_exporter's textfile collector", false, export_prometheus},
+    {"flashinfer-bench", "with -o FOLDER: definitions and workloads of the heaviest operators", false, NULL},
 };
 
 static void list_formats(FILE *out)
@@ -33,13 +37,15 @@ static void list_formats(FILE *out)
         help_write_entry(out, exports[i].name, exports[i].help);
 }
 
-static int write_export(struct invocation *invocation, const struct export_format *format,
-                        const struct profile *profile)
+static int write_export(struct invocation *invocation, const struct export_format *format, struct profile *profile)
 {
     struct error error;
     const char *path = command_flag(invocation, "output");
     bool written;
-    if (format->write == export_trace && path && (files_has_suffix(path, "/") || files_is_folder(path)))
+    if (!format->write)
+        written =
+            flashinfer_export(profile, command_flag(invocation, "filter") ? 0 : BENCH_FAMILIES, path, stdout, &error);
+    else if (format->write == export_trace && path && (files_has_suffix(path, "/") || files_is_folder(path)))
         written = export_trace_folder(profile, path, &error);
     else if (command_output(invocation))
         written = format->write(profile, invocation->out, &error);
@@ -71,6 +77,10 @@ static int run(struct invocation *invocation)
             format = &exports[i];
     if (!format)
         return refuse_format(invocation, invocation->operands.items[0]);
+
+    const char *path = command_flag(invocation, "output");
+    if (!format->write && (!path || !*path || !strcmp(path, "-")))
+        return command_usage(invocation, "%s is a folder of files; name it with -o FOLDER", format->name);
 
     struct profile *profile;
     int status = command_load(invocation, invocation->operands.items + 1, invocation->operands.count - 1,
