@@ -49,7 +49,8 @@
     X(HOLDERS, "memory_sites", "further call sites' memory shares one row", "set KHOOK_STACKS=off") \
     X(BLOCKS, "allocations", "further allocations are not counted as held", "allocate fewer, larger blocks") \
     X(CHANNELS, "communicators", "'khook status' cannot compare the ranks of further communicators and peers", \
-      "use fewer communicators")
+      "use fewer communicators") \
+    X(SAMPLES, "samples", "some operators and graphs have no samples", "leave KHOOK_VALUES at on, or " BOUND_SHORTER)
 // clang-format on
 
 enum bound {

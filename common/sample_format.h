@@ -23,14 +23,14 @@ struct format_sample {
 /* Why a tensor's contents are not there. */
 enum format_absence { ABSENCE_NONE, ABSENCE_TOO_LARGE, ABSENCE_SCATTERED, ABSENCE_IN_GRAPH, ABSENCE_COUNT };
 
-/* The tensor as a table: a row is its last dimension. What the operator does not read is cut off, or else zero. */
+/* The tensor as a table: a row is its last dimension. What the operator does not read is cut off, or else zero.
+ * The elements follow, padded with zeros to a multiple of 8 bytes. */
 struct format_contents {
     uint16_t argument; /* its position */
     uint8_t absence;   /* enum format_absence */
     uint8_t width;     /* of an element: 4 or 8 bytes, signed */
     uint32_t rows, columns;
     uint32_t unused;
-    char elements[]; /* padded with zeros to a multiple of 8 bytes */
 };
 
 static inline uint64_t format_contents_size(const struct format_contents *contents)

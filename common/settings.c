@@ -77,8 +77,10 @@ static bool parse_number(const struct setting *setting, const char *word, uint64
         *result = on;
         return on || off;
     case SETTING_CHOICE:
-        /* Where "off" is a choice, "on" means the first. */
-        if (on && word_index(setting->values, "off") >= 0)
+        /* Where "off" is a choice and "on" is not, "on" means the first. */
+        if (on && word_index(setting->values, "on") >= 0)
+            index = word_index(setting->values, "on");
+        else if (on && word_index(setting->values, "off") >= 0)
             index = 0;
         *result = (uint64_t)index;
         return index >= 0;

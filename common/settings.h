@@ -14,6 +14,7 @@ enum { TIMER_WANTED_AUTO, TIMER_WANTED_CUPTI, TIMER_WANTED_EVENTS };
 enum { GRAPHS_NODES, GRAPHS_WHOLE };
 enum { STACKS_FIRST, STACKS_ALL, STACKS_OFF };
 enum { MEMORY_DRIVER, MEMORY_TENSORS, MEMORY_OFF };
+enum { VALUES_OFF, VALUES_ON, VALUES_ALL };
 enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
 
 /* A start is a delay in nanoseconds, or one of these. */
@@ -34,6 +35,8 @@ enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
       "'first' unwinds once per site, 'all' tells call paths apart") \
     X(step, TEXT, "KHOOK_STEP", "step", "auto|off|REGEX", "auto", "each range whose name matches starts a step") \
     X(modules, SWITCH, "KHOOK_MODULES", "modules", "on|off", "on", "'off' does not look for the parts of a model") \
+    X(values, CHOICE, "KHOOK_VALUES", "values", "off|on|all", "off", \
+      "'on' samples lengths, page tables and routing; 'all', token ids too") \
     X(timeline_bytes, SIZE, "KHOOK_TIMELINE", "timeline", "SIZE", "64M", \
       "the size of the ring of executions per process; 0 for none") \
     X(start, START, "KHOOK_START", "start", "now|DELAY|manual|profiler", "now", \

@@ -63,6 +63,7 @@ enum room {
 #define ROOM_OPERATORS(constant, type, count, ...) +(FORMAT_##type == FORMAT_OPERATOR) * count
 #define ROOM_KERNELS(constant, type, count, ...) +(FORMAT_##type == FORMAT_KERNEL) * count
 #define ROOM_GRAPHS(constant, type, count, ...) +(FORMAT_##type == FORMAT_GRAPH) * count
+#define ROOM_SIGNATURES(constant, type, count, ...) +(FORMAT_##type == FORMAT_SIGNATURE) * count
 // NOLINTEND(bugprone-macro-parentheses)
 
 enum {
@@ -70,6 +71,7 @@ enum {
     ROOM_ALL_OPERATORS = FORMAT_MOST_OPERATOR ROOMS(ROOM_OPERATORS),
     ROOM_ALL_KERNELS = FORMAT_MOST_KERNEL ROOMS(ROOM_KERNELS),
     ROOM_ALL_GRAPHS = FORMAT_MOST_GRAPH ROOMS(ROOM_GRAPHS),
+    ROOM_ALL_SIGNATURES = FORMAT_MOST_SIGNATURE ROOMS(ROOM_SIGNATURES),
 };
 
 #endif

@@ -109,6 +109,8 @@ static void define_settings(const struct job *job)
     define_fact("graphs", settings->graphs == GRAPHS_WHOLE ? "whole" : "nodes");
     define_fact("shapes", settings->shapes ? "on" : "off");
     define_fact("stacks", stacks[settings->stacks]);
+    if (settings->values != VALUES_OFF)
+        define_fact("values", settings->values == VALUES_ALL ? "all" : "on");
     snprintf(text, sizeof text, "%s/%s", job->cwd, settings->rules);
     if (*settings->rules)
         define_fact("rules", settings->rules[0] == '/' ? settings->rules : text);

@@ -210,6 +210,35 @@ void file_remove_beside(const char *suffix)
     unlink(beside);
 }
 
+static bool write_whole(int file, const char *data, size_t size)
+{
+    for (ssize_t done = 0; size; data += done, size -= (size_t)done)
+        if ((done = write(file, data, size)) <= 0)
+            return false;
+    return true;
+}
+
+bool file_replace_companion(const char *suffix, const struct iovec *parts, size_t count)
+{
+    char final[BESIDE_SIZE], partial[BESIDE_SIZE];
+    snprintf(final, sizeof final, "%s%s", path, suffix);
+    snprintf(partial, sizeof partial, "%s%s.partial", path, suffix);
+    int file = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0600);
+    if (file < 0)
+        return false;
+    struct format_file head = format_file_head();
+    bool whole = write_whole(file, (const char *)&head, sizeof head);
+    for (size_t i = 0; whole && i < count; i++)
+        whole = write_whole(file, parts[i].iov_base, parts[i].iov_len);
+    whole &= close(file) == 0;
+    if (whole && rename(partial, final) == 0)
+        return true;
+    int cause = errno;
+    unlink(partial);
+    errno = cause;
+    return false;
+}
+
 void file_abandon(void)
 {
     struct stat status;

@@ -3,6 +3,7 @@
 #define KHOOK_COLLECTOR_DISK_FILE_H
 
 #include <stdbool.h>
+#include <sys/uio.h>
 
 #include "common/format.h"
 
@@ -34,6 +35,10 @@ const char *file_path(void);
  */
 bool file_append_beside(const char *suffix, const void *data, size_t size);
 void file_remove_beside(const char *suffix);
+
+/* Replaces the file that has the recording's name and this suffix by one that begins as a recording does, and has these
+ * parts. A reader sees the old one or the new one. False, with errno set, when the old one stays. */
+bool file_replace_companion(const char *suffix, const struct iovec *parts, size_t count);
 
 /* In a forked child. */
 void file_abandon(void);

@@ -146,7 +146,7 @@ static enum operator_number intern(enum room room, const struct kernel *kernel, 
 {
     /* A value takes at least 3 words for every 2 that may vary, so all of those that fit here can. */
     uint64_t words[OPERATOR_MAX_VARIABLES * 3 / 2];
-    struct values values = {words, words + sizeof words / sizeof *words, false};
+    struct values values = {words, words + sizeof words / sizeof *words, .cut = false};
     for (int i = 0; i < count; i++)
         write_part(&values, &parts[i]);
     struct format_operator call = {.signature = kernel->signature, .flags = OPERATOR_RAW};

@@ -10,6 +10,7 @@
 #include "collector/base/state.h"
 #include "collector/launch/graph_draft.h"
 #include "collector/launch/graph_generation.h"
+#include "collector/launch/sample_replay.h"
 #include "collector/site/operator.h"
 #include "collector/site/site.h"
 #include "collector/tally/bodies.h"
@@ -106,6 +107,7 @@ static void destroy(struct exec *exec)
 
 void graph_exec_destroying(CUgraphExec handle)
 {
+    sample_replay_forget(handle);
     pthread_mutex_lock(&lock);
     destroy(map_remove(&execs, (uintptr_t)handle));
     pthread_mutex_unlock(&lock);
@@ -195,6 +197,7 @@ void graph_exec_created(CUgraphExec handle, CUgraph graph)
     struct graph_draft draft;
     struct exec *exec = NULL;
     graph_exec_destroying(handle);
+    sample_replay_adopt(handle, graph);
     if (graph_draft_read(&draft, graph))
         exec = calloc(1, sizeof *exec);
     bool taken = exec && take_nodes(exec, &draft);
@@ -221,6 +224,7 @@ static void lose_track(struct exec *exec)
 static struct exec *find_to_change(CUgraphExec handle)
 {
     struct exec *exec = map_get(&execs, (uintptr_t)handle);
+    sample_replay_forget(handle);
     if (exec) {
         drop_descriptions(exec);
         unpack(exec);
@@ -312,6 +316,7 @@ static void replace_nodes(CUgraphExec handle, CUgraphNode child, CUgraph graph)
 void graph_exec_updated(CUgraphExec handle, CUgraph graph)
 {
     replace_nodes(handle, NULL, graph);
+    sample_replay_adopt(handle, graph);
 }
 
 void graph_exec_set_child(CUgraphExec handle, CUgraphNode node, CUgraph child)

@@ -11,6 +11,7 @@
 #include "collector/launch/arguments.h"
 #include "collector/launch/credit.h"
 #include "collector/launch/range.h"
+#include "collector/launch/sample_capture.h"
 #include "collector/launch/scope.h"
 #include "collector/site/site.h"
 #include "common/map.h"
@@ -154,6 +155,7 @@ static bool recall(CUgraphNode node, struct node_site *known)
 
 void graph_nodes_forget(CUgraphNode node)
 {
+    sample_capture_forget_node(node);
     pthread_mutex_lock(&lock);
     unlink_and_free(map_remove(&by_node, (uintptr_t)node));
     pthread_mutex_unlock(&lock);
@@ -161,6 +163,7 @@ void graph_nodes_forget(CUgraphNode node)
 
 void graph_nodes_forget_graph(CUgraph handle)
 {
+    sample_capture_forget_graph(handle);
     pthread_mutex_lock(&lock);
     struct graph *graph = map_remove(&by_graph, (uintptr_t)handle);
     if (graph)

@@ -6,7 +6,10 @@
 #include "collector/base/define.h"
 #include "collector/base/memory.h"
 #include "collector/base/state.h"
+#include "collector/launch/sample_capture.h"
 #include "collector/site/operator.h"
+#include "collector/site/signature_roles.h"
+#include "collector/tally/sample_flight.h"
 #include "collector/tally/queue.h"
 
 #define MAX_FRAMES 128
@@ -27,6 +30,7 @@ struct frame {
     bool cut, launched, has_module;
     bool coarse; /* its first launch had no exact site, so `call` is what size_class_join() gave */
     bool shown;  /* `call` has this very call's arguments */
+    struct sample_marks sampling;
 };
 
 struct scopes {
@@ -35,8 +39,9 @@ struct scopes {
     struct values outputs; /* of the innermost frame, while `at` is set */
     struct frame frames[MAX_FRAMES];
     struct size_class_recent recent;
-    uint64_t output_words[MAX_OUTPUT_WORDS];
-    uint64_t words[MAX_WORDS];
+    /* The second half of each is for the addresses of values.h. */
+    uint64_t output_words[2 * MAX_OUTPUT_WORDS];
+    uint64_t words[2 * MAX_WORDS];
 };
 
 uint16_t (*_Atomic scope_find_module)(void);
@@ -76,6 +81,7 @@ enum signature_number scope_signature(const struct scope_signature *signature)
     if (body)
         number = define_signature(signature, body, size);
     free(body);
+    signature_roles_define(number, signature->name, signature->arguments, signature->argument_count);
     errno = saved;
     return number;
 }
@@ -87,6 +93,9 @@ static struct scopes *own_scopes(void)
 
 static void pop_to(struct scopes *scopes, uint32_t depth)
 {
+    for (uint32_t i = depth; scopes->values.to_addresses && i < scopes->depth; i++)
+        if (scopes->frames[i].sampling.flight)
+            sample_flight_close(scopes->frames[i].sampling.flight);
     scopes->values.at = scopes->words + scopes->frames[depth].begin;
     scopes->values.cut = depth && scopes->frames[depth - 1].cut;
     scopes->depth = depth;
@@ -101,6 +110,7 @@ static struct scopes *create_scopes(void)
         scopes = memory_map(sizeof *scopes);
     if (scopes) {
         scopes->values.at = scopes->words;
+        scopes->values.to_addresses = state_settings()->values == VALUES_OFF ? 0 : MAX_WORDS;
         thread->scopes = scopes;
         thread->scopes_size = sizeof *scopes;
     }
@@ -149,27 +159,48 @@ static uint16_t current_module(const struct scopes *scopes)
     return find();
 }
 
+static bool lacks_outputs(const struct frame *frame)
+{
+    return frame->launched && frame->call && frame->shown &&
+           !atomic_load_explicit(&operator_info(frame->call)->has_outputs, memory_order_relaxed);
+}
+
 struct values *scope_outputs(const void *token)
 {
     struct scopes *scopes = own_scopes();
     const struct frame *frame = scopes && scopes->depth ? &scopes->frames[scopes->depth - 1] : NULL;
-    if (!frame || frame->token != token || !frame->launched || !frame->call || !frame->shown ||
-        atomic_load_explicit(&operator_info(frame->call)->has_outputs, memory_order_relaxed))
+    if (!frame || frame->token != token || (!lacks_outputs(frame) && !frame->sampling.graph))
         return NULL;
-    scopes->outputs = (struct values){scopes->output_words, scopes->output_words + MAX_OUTPUT_WORDS, false};
+    scopes->outputs = (struct values){scopes->output_words, scopes->output_words + MAX_OUTPUT_WORDS, false,
+                                      frame->sampling.graph ? MAX_OUTPUT_WORDS : 0};
     return &scopes->outputs;
 }
 
-static void define_outputs(struct scopes *scopes)
+static void define_outputs(const struct scopes *scopes, const struct frame *frame)
 {
-    const struct frame *frame = &scopes->frames[scopes->depth - 1];
     struct format_outputs body = {.op = frame->call};
     size_t size = (size_t)(scopes->outputs.at - scopes->output_words) * sizeof(uint64_t);
-    struct iovec parts[] = {{&body, sizeof body}, {scopes->output_words, size}};
+    struct iovec parts[] = {{&body, sizeof body}, {(void *)scopes->output_words, size}};
     if (!scopes->outputs.cut)
         define_add_in(frame->coarse ? ROOM_LATE_OUTPUTS : (enum room)FORMAT_OUTPUTS, hash_word(0, body.op), parts, 2,
                       NULL);
     operator_info(body.op)->has_outputs = true;
+}
+
+static void take_outputs(struct scopes *scopes)
+{
+    const struct frame *frame = &scopes->frames[scopes->depth - 1];
+    if (lacks_outputs(frame))
+        define_outputs(scopes, frame);
+    if (frame->sampling.graph) {
+        int saved = errno;
+        struct sample_call outputs = {.words = scopes->output_words,
+                                      .addresses = scopes->output_words + MAX_OUTPUT_WORDS,
+                                      .count = (size_t)(scopes->outputs.at - scopes->output_words),
+                                      .cut = scopes->outputs.cut};
+        sample_capture_note_outputs(frame->sampling.graph, &outputs);
+        errno = saved;
+    }
     scopes->outputs.at = NULL;
 }
 
@@ -179,7 +210,7 @@ void scope_close(const void *token)
     if (!scopes)
         return;
     if (scopes->outputs.at)
-        define_outputs(scopes);
+        take_outputs(scopes);
     for (uint32_t depth = scopes->depth; depth--;) {
         if (scopes->frames[depth].token == token) {
             pop_to(scopes, depth);
@@ -239,6 +270,21 @@ static uint32_t credited(const struct scopes *scopes)
     while (index && !is_framework[scopes->frames[index].source])
         index--;
     return index;
+}
+
+bool scope_credited_call(struct sample_call *call)
+{
+    struct scopes *scopes = own_scopes();
+    if (!scopes || !scopes->depth || !scopes->values.to_addresses)
+        return false;
+    uint32_t index = credited(scopes);
+    struct frame *frame = &scopes->frames[index];
+    struct format_operator head;
+    size_t count = describe_call(scopes, index, NO_OPERATOR, &head);
+    const uint64_t *words = scopes->words + frame->begin;
+    *call = (struct sample_call){head.signature, words, words + MAX_WORDS, count, head.flags & OPERATOR_CUT,
+                                 &frame->sampling};
+    return is_framework[frame->source];
 }
 
 /* The library calls below the frame `index`. Each has its arguments if those above have, and there is room. */

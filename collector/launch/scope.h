@@ -3,6 +3,7 @@
 #ifndef KHOOK_COLLECTOR_LAUNCH_SCOPE_H
 #define KHOOK_COLLECTOR_LAUNCH_SCOPE_H
 
+#include "collector/launch/sample_call.h"
 #include "collector/launch/values.h"
 #include "collector/site/size_class.h"
 #include "common/format.h"
@@ -55,5 +56,8 @@ void scope_name_outermost(enum signature_number *signature, uint16_t *module);
 /* For such a site that cannot be exact: gives it the call's size class, or an operator from the reserve, or else the
  * operator's name alone. Returns false when no operator is open. */
 bool scope_coarsen(struct format_site *site, bool in_graph, struct size_class_member *member);
+
+/* Under KHOOK_VALUES: the framework's operator that a launch is credited to. False if there is none. */
+bool scope_credited_call(struct sample_call *call);
 
 #endif

@@ -8,6 +8,7 @@
 #include "collector/launch/credit.h"
 #include "collector/launch/graph_nodes.h"
 #include "collector/launch/range.h"
+#include "collector/launch/sampling.h"
 #include "collector/site/site.h"
 
 struct capture {
@@ -101,4 +102,6 @@ void stream_capture_note_node(CUstream stream, struct format_site *site, uint64_
     credit_node(&known.site, &known.size_offset);
     site_add_node_stacks(&known.site);
     graph_nodes_remember(graph, node, &known);
+    if (sampling_on())
+        sampling_note_node(graph, node, &known.site);
 }

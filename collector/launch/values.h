@@ -13,6 +13,9 @@
 struct values {
     uint64_t *at, *end;
     bool cut;
+    /* Under KHOOK_VALUES, else 0: so many words past a tensor's head lies its address, and after that, if it has a
+     * dimension, its buffer's. They are never recorded. */
+    size_t to_addresses;
 };
 
 /* Writes a head, and returns where its extra words go, or NULL when there is no room. */
@@ -102,8 +105,8 @@ static inline void values_pointer(struct values *values, uintptr_t address, uint
     }
 }
 
-/* `strides` may be NULL, and `alignment` 0, when they are not known. */
-static inline void values_tensor(struct values *values, enum value_dtype dtype, enum value_place place,
+/* `strides` may be NULL, and `alignment` 0, when they are not known. The result is for values_locate(). */
+static inline uint64_t *values_tensor(struct values *values, enum value_dtype dtype, enum value_place place,
                                  uint8_t alignment, uint32_t rank, const int64_t *sizes, const int64_t *strides)
 {
     union value_head head = {.kind = VALUE_TENSOR,
@@ -117,6 +120,19 @@ static inline void values_tensor(struct values *values, enum value_dtype dtype, 
         at[i] = (uint64_t)sizes[i];
         at[rank + i] = strides ? (uint64_t)strides[i] : 0;
     }
+    if (at && values->to_addresses)
+        at[values->to_addresses - 1] = 0;
+    return at;
+}
+
+/* Where a tensor's first element lies, and the buffer that it is a view of. Only with these can it be sampled. */
+static inline void values_locate(const struct values *values, uint64_t *tensor, uintptr_t address, uintptr_t buffer)
+{
+    if (!tensor || !values->to_addresses || !buffer)
+        return;
+    tensor[values->to_addresses - 1] = address;
+    if (((union value_head){.word = tensor[-1]}).count)
+        tensor[values->to_addresses] = buffer;
 }
 
 /* Begins a list: write its items, and then pass the result to values_list_end(). */

@@ -9,6 +9,7 @@
 #include "collector/launch/credit.h"
 #include "collector/launch/graph_exec.h"
 #include "collector/launch/range.h"
+#include "collector/launch/sampling.h"
 #include "collector/launch/scope.h"
 #include "collector/launch/step.h"
 #include "collector/launch/stream_capture.h"
@@ -74,6 +75,8 @@ static bool ready(struct work *work)
         work->site.range = range_current();
         work->entry.site = credit_call(&work->site, SITE_FIRST_STACKS, &work->entry.size_offset);
         work->entry.time = clock_now();
+        if (sampling_on())
+            sampling_before_launch(work);
         if (timer_includes_gaps(state_timer()))
             work->entry.events = event_pairs_before(work->stream, work->site.device);
     }
@@ -101,6 +104,7 @@ bool work_copy(struct work *work, uint64_t bytes)
 bool work_graph(struct work *work, CUgraphExec exec)
 {
     work->site.kind = SITE_GRAPH;
+    work->exec = exec;
     graph_exec_launching(exec, &work->site.graph, &work->entry.generation);
     return ready(work);
 }

@@ -15,6 +15,7 @@ struct work {
     struct thread *thread;
     CUstream stream;
     CUfunction function;
+    CUgraphExec exec;
     struct work *next; /* the same call's launch on the next device; read only if `entry.one_of_devices` */
     struct format_site site;
     struct entry entry;

@@ -17,6 +17,7 @@
 #include "collector/cuda/driver.h"
 #include "collector/disk/facts.h"
 #include "collector/disk/file.h"
+#include "collector/launch/sampling.h"
 #include "collector/launch/step.h"
 #include "collector/life/reporter.h"
 #include "collector/life/window.h"
@@ -263,6 +264,7 @@ static void start(void)
         /* Registered after the driver's and CUPTI's own, so it runs while both still work. */
         atexit(on_exit_with_driver);
         at_quick_exit(on_exit_with_driver);
+        sampling_enabled = state_settings()->values != VALUES_OFF;
         state_word = STATE_STARTED;
         window_start(folder);
         step_start();

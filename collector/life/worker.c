@@ -15,6 +15,8 @@
 #include "collector/life/reporter.h"
 #include "collector/life/window.h"
 #include "collector/tally/queue.h"
+#include "collector/tally/sample_flight.h"
+#include "collector/tally/sample_store.h"
 #include "collector/timer/timer.h"
 
 #define TICK (20 * MILLISECOND)
@@ -69,6 +71,8 @@ static void finish(void)
     gather(false);
     pulse_end();
     recording_write(true);
+    sample_flight_gather(true);
+    sample_store_write(true);
     notice_print();
 }
 
@@ -89,11 +93,13 @@ static void run(void)
         bool awaited = pulse_tick();
         bool due = window_tick() || awaited || clock_steady() - written_at >= WRITE_PERIOD;
         gather(due);
+        sample_flight_gather(false);
         if (due) {
             written_at = clock_steady();
             pulse_before_write();
             recording_write(false);
             pulse_after_write();
+            sample_store_write(false);
             /* These may switch CUPTI off, which is the likeliest call not to return. */
             window_after_write();
             timer_check();

@@ -12,7 +12,7 @@ enum entry_type {
     ENTRY_LAUNCH,   /* GPU work was asked for */
     ENTRY_CANCEL,   /* ...but the call that was announced under `correlation` failed */
     ENTRY_IGNORE,   /* work that CUPTI will report, though recording is stopped */
-    ENTRY_OWN,      /* a copy that khook makes for a capsule */
+    ENTRY_OWN,      /* a copy that khook makes for a capsule or a sample */
     ENTRY_HOST,     /* time on the host */
     ENTRY_COUNTED,  /* the same, of a call too light and too frequent for the timeline */
     ENTRY_STEP,     /* a step begins */

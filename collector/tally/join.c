@@ -293,7 +293,8 @@ static enum site_number site_of_launch(const struct join_record *record, const s
 
 static struct launch *launch_of(const struct join_record *record)
 {
-    return find(record->correlation, record->site.kind == SITE_COPY, record->site.device);
+    bool may_be_own = record->site.kind == SITE_COPY && !record->node;
+    return find(record->correlation, may_be_own, record->site.device);
 }
 
 static bool join(const struct join_record *record, struct launch *launch, uint32_t turn)

@@ -9,6 +9,7 @@
 #include "collector/tally/busy.h"
 #include "collector/tally/late.h"
 #include "collector/tally/progress.h"
+#include "collector/tally/sample_flight.h"
 #include "collector/tally/tally.h"
 #include "collector/tally/timeline.h"
 
@@ -104,5 +105,7 @@ bool totals_add_execution(const struct format_execution *execution, unsigned dev
     busy_add(device, execution->start, execution->end);
     LATE_NOTE(era, .site = execution->site, .start = execution->start, .end = execution->end, .device = device);
     timeline_add(execution);
+    if (atomic_load_explicit(&sample_flight_count, memory_order_relaxed))
+        sample_flight_take_time(execution);
     return true;
 }

@@ -34,7 +34,7 @@ struct xla_digest *xla_digest(const char *text, size_t *size)
 {
     static _Atomic uint32_t last_serial;
     uint64_t words[MAX_WORDS];
-    struct values values = {words, words + MAX_WORDS, false};
+    struct values values = {words, words + MAX_WORDS, .cut = false};
     struct hlo_instruction instruction = {0};
     struct hlo_computation computation = {0};
     bool is_instruction = hlo_read_instruction(&instruction, &values, text);

@@ -140,7 +140,8 @@ void torch_write_tensor(struct values *values, const char *tensor)
     const int64_t *sizes = rank <= TORCH_SMALL_RANK ? geometry->small : geometry->large;
     const int64_t *strides = &sizes[rank <= TORCH_SMALL_RANK ? TORCH_SMALL_RANK : rank];
     uint8_t alignment = data && dtype ? values_alignment(start) : 0;
-    values_tensor(values, dtype, place_of(geometry->device_type), alignment, rank, sizes, strides);
+    uint64_t *written = values_tensor(values, dtype, place_of(geometry->device_type), alignment, rank, sizes, strides);
+    values_locate(values, written, start, (uintptr_t)data);
 }
 
 /* Without its index, so that every rank of a job has the same operators. */

@@ -13,10 +13,10 @@ static int64_t stored_element(const struct format_contents *stored, size_t index
     int32_t narrow;
     int64_t wide;
     if (stored->width == sizeof narrow) {
-        memcpy(&narrow, stored->elements + index * sizeof narrow, sizeof narrow);
+        memcpy(&narrow, (const char *)(stored + 1) + index * sizeof narrow, sizeof narrow);
         return narrow;
     }
-    memcpy(&wide, stored->elements + index * sizeof wide, sizeof wide);
+    memcpy(&wide, (const char *)(stored + 1) + index * sizeof wide, sizeof wide);
     return wide;
 }
 

@@ -76,8 +76,7 @@ static void say_why_there_are_none(struct detail_page *page)
     struct role_call roles;
     if (!site || !site->op || !role_call_read(&roles, site->op))
         return;
-    const char *setting = profile_fact(site->process, "values");
-    if (!setting || !strcmp(setting, "off"))
+    if (!profile_fact(site->process, "values"))
         buffer_add(&page->line, "none; a run with KHOOK_VALUES=on has samples of its lengths or routing");
     else if (page->all.in_graph == totals_count(&page->all.totals) && roles.layout->work >= WORK_ROUTING)
         buffer_add(&page->line, "none; what a graph works out itself cannot be sampled, so run without graphs");

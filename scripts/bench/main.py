@@ -4,7 +4,7 @@ import os
 import sys
 import tempfile
 
-from scripts.bench import adapters, day, engines, ranks, reading, recording, steps, triage
+from scripts.bench import adapters, day, engines, ranks, reading, recording, steps, triage, values
 from scripts.bench.tools import Row
 
 PARTS = (
@@ -12,6 +12,7 @@ PARTS = (
     steps.steps,
     adapters.adapters,
     recording.pytorch,
+    values.values,
     engines.vllm,
     recording.start_up,
     recording.endurance,

@@ -34,7 +34,7 @@ enum { WORDS = 12 };
 /* f(x[tokens, width], y[width, tokens * 8], real) */
 static void write_call(uint64_t words[WORDS], int64_t tokens, int64_t width, double real)
 {
-    struct values values = {words, words + WORDS, false};
+    struct values values = {words, words + WORDS, .cut = false};
     values_tensor(&values, DTYPE_BFLOAT16, VALUE_ON_GPU, 16, 2, (int64_t[]){tokens, width}, (int64_t[]){width, 1});
     values_tensor(&values, DTYPE_BFLOAT16, VALUE_ON_GPU, 16, 2, (int64_t[]){width, tokens * 8},
                   (int64_t[]){tokens * 8, 1});

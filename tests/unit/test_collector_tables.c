@@ -67,7 +67,7 @@ static void definitions_keep_their_numbers_and_stop_at_their_share(void **state)
 static uint32_t intern(uint32_t signature, int64_t size, int64_t first, int64_t second, double real)
 {
     uint64_t words[8];
-    struct values values = {words, words + 8, false};
+    struct values values = {words, words + 8, .cut = false};
     values_size(&values, size);
     values_int(&values, first);
     values_int(&values, second);

@@ -177,7 +177,7 @@ def stand_in_for(word, previous, recorded, folder):
     """Gives what to write for one of the manual's words, and makes the file that it names."""
     if previous == "-o":
         return word.lstrip("/").replace("/", "-") if word.startswith("/") else word
-    if word in ("ID", "$id") or re.fullmatch(r"[kog][0-9a-f]{5,}", word):
+    if word in ("ID", "$id") or re.fullmatch(r"[kogf][0-9a-f]{5,}", word):
         rows = recorded.summary["graphs"] if previous == "--graph" else recorded.shapes["operators"]
         return next(row["id"] for row in rows if previous == "--graph" or row["name"] == "cublasSgemm")
     if previous.startswith("-") and previous != "--eager":
