@@ -45,7 +45,7 @@ static enum site_number add(enum room room, uint64_t key, const struct format_si
     infos[define_count(FORMAT_SITE) + 1] =
         (struct site_info){.what = site->what,
                            .graph = site->graph,
-                           .op = site->flags & SITE_IN_PHASE ? NO_OPERATOR : site->op,
+                           .op = site->flags & SITE_IN_PHASE ? infos[site->original].op : site->op,
                            .flags = site->flags,
                            .module = site->module,
                            .kind = site->kind,

@@ -91,9 +91,14 @@ struct stratum {
     double sampled_ns, ns;
 };
 
-static uint64_t stratum_key(const struct profile_operator *op, bool in_graph)
+static uint64_t stratum_key(const struct profile_operator *op, enum phase phase, bool in_graph)
 {
-    return hash_word(hash_pointer(0, op->family ? (const void *)op->family : op), in_graph);
+    return hash_word(hash_pointer(phase, op->family ? (const void *)op->family : op), in_graph);
+}
+
+static uint64_t stratum_of(const struct worked_sample *sample)
+{
+    return stratum_key(sample->op, sample->sample->site->phase, sample_in_graph(sample->sample));
 }
 
 static bool can_be_rated(const struct worked_sample *sample)
@@ -111,21 +116,21 @@ void samples_weigh(weighted_samples *weighted, const struct profile_site *const 
         const struct worked_sample *sample = &samples.items[i];
         if (!can_be_rated(sample))
             continue;
-        uint64_t key = stratum_key(sample->op, sample_in_graph(sample->sample));
+        uint64_t key = stratum_of(sample);
         if (!map_get(&by_key, key))
             map_put(&by_key, key, &strata[i]);
         ((struct stratum *)map_get(&by_key, key))->sampled_ns += (double)sample->sample->ns;
     }
     for (size_t i = 0; by_key.count && i < count; i++) {
         const struct profile_site *site = sites[i];
-        struct stratum *stratum = site->op ? map_get(&by_key, stratum_key(site->op, site->graph)) : NULL;
+        struct stratum *stratum = site->op ? map_get(&by_key, stratum_key(site->op, site->phase, site->graph)) : NULL;
         covered[i] = stratum && profile_on_gpu(site) && site->totals.timed;
         if (covered[i])
             stratum->ns += (double)site->totals.sum * (double)totals_count(&site->totals) / (double)site->totals.timed;
     }
     for (size_t i = 0; i < samples.count; i++) {
         const struct profile_sample *sample = samples.items[i].sample;
-        const struct stratum *stratum = map_get(&by_key, stratum_key(samples.items[i].op, sample_in_graph(sample)));
+        const struct stratum *stratum = map_get(&by_key, stratum_of(&samples.items[i]));
         if (!stratum || !stratum->ns || !can_be_rated(&samples.items[i]))
             continue;
         double calls = stratum->ns / stratum->sampled_ns;

@@ -14,7 +14,7 @@ void results_clear(struct bench_timing *timing)
 
 void results_start(struct bench *bench, const struct plan *plan, const struct repro_options *options)
 {
-    *bench = (struct bench){.count = plan->cases.count, .options = options};
+    *bench = (struct bench){.count = plan->cases.count, .profile = plan->profile, .options = options};
     bench->results = arena_zeroed(&bench->arena, bench->count, sizeof *bench->results);
     for (size_t i = 0; i < bench->count; i++) {
         struct bench_result *result = &bench->results[i];

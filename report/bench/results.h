@@ -35,6 +35,7 @@ struct bench_result {
 struct bench {
     struct bench_result *results;
     size_t count;
+    const struct profile *profile;
     const struct repro_options *options;
     VECTOR(const char *) warnings;
     struct arena arena;

@@ -4,6 +4,7 @@
 #include "report/analyze/cost.h"
 #include "report/base/text.h"
 #include "report/base/units.h"
+#include "report/bench/family_effect.h"
 #include "report/bench/results.h"
 #include "report/repro/notes.h"
 
@@ -240,7 +241,28 @@ static void write_json(const struct bench *bench, const struct table *table, FIL
         json_string(&json, NULL, bench->warnings.items[i]);
     json_end(&json);
     table_write_json(table, &json, "rows");
+    struct table families = {0};
+    family_effect_build(&families, bench, true);
+    table_write_json(&families, &json, "families");
+    table_free(&families);
     json_end(&json);
+}
+
+static void write_families(const struct bench *bench, FILE *out, const struct style *style)
+{
+    struct table table = {0};
+    struct buffer text = {0};
+    family_effect_build(&table, bench, false);
+    if (table_rows(&table)) {
+        table_write(&table, out, style);
+        fputc('\n', out);
+        buffer_add(&text, "a family's shapes are weighted by the application's calls");
+        if (bench->options->candidate)
+            buffer_add(&text, "; a step changes as predicted only if it waits for the GPU");
+        write_line(out, style, &text);
+    }
+    buffer_free(&text);
+    table_free(&table);
 }
 
 void results_write(const struct bench *bench, FILE *out, const struct style *style)
@@ -267,5 +289,6 @@ void results_write(const struct bench *bench, FILE *out, const struct style *sty
         }
         table_free(&table);
     }
+    write_families(bench, out, style);
     write_remarks(bench, out, style);
 }

@@ -1,3 +1,4 @@
+#include "report/analyze/phases.h"
 #include "report/base/files.h"
 #include "report/bench/flashinfer.h"
 #include "report/commands/flags.h"
@@ -87,6 +88,8 @@ static int run(struct invocation *invocation)
                               format->needs_timeline ? 0 : LOAD_WITHOUT_TIMELINE, &profile);
     if (status != STATUS_OK)
         return status;
+    if (!format->write && !command_flag(invocation, "phase"))
+        phases_leave_out_startup(profile);
     status = write_export(invocation, format, profile);
     if (status == STATUS_OK) {
         struct export_coverage coverage = export_coverage(profile, NULL);

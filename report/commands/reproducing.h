@@ -2,6 +2,7 @@
 #ifndef KHOOK_REPORT_COMMANDS_REPRODUCING_H
 #define KHOOK_REPORT_COMMANDS_REPRODUCING_H
 
+#include "report/analyze/phases.h"
 #include "report/commands/command.h"
 #include "report/repro/plan.h"
 
@@ -11,6 +12,7 @@
     {"top", "N", "the N heaviest calls, in place of IDs; 0 for all"}, \
     {"all-shapes", NULL, "every shape of the operator or family, heaviest first"}, \
     {"filter", "REGEX", "only calls whose name, shapes or kernels match"}, \
+    {"phase", PHASES_CHOICES, "only the calls of this phase"}, \
     {"vary", "ARG=V1,V2", "these values, as in 'self.shape[0]=4,8' or 'context=512,8192'; repeatable"}, \
     {"sample", "N|median|none", "which sample of lengths or routing to run; 'none' makes them up"}, \
     {"candidate", "MODULE:FUNCTION", "check this function against the original, and time both"}, \

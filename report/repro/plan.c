@@ -272,9 +272,15 @@ static void pick_every_shape(struct plan *plan, const struct profile_site *const
 bool plan_add_family(struct plan *plan, const struct family *family, bool all_shapes)
 {
     VECTOR(const struct profile_site *) sites = {0};
-    for (size_t i = 0; i < plan->profile->sites.count; i++)
-        if (profile_on_gpu(plan->profile->sites.items[i]) && family_of(plan->profile->sites.items[i]) == family)
-            VECTOR_PUSH(sites, plan->profile->sites.items[i]);
+    /* The sizes of warming up are not those of production, so they count only for a family that no step runs. */
+    for (int startup = 0; startup < 2 && !sites.count; startup++) {
+        for (size_t i = 0; i < plan->profile->sites.count; i++) {
+            const struct profile_site *site = plan->profile->sites.items[i];
+            if ((site->phase == PHASE_STARTUP) == startup && profile_on_gpu(site) && family_of(site) == family &&
+                totals_count(&site->totals))
+                VECTOR_PUSH(sites, site);
+        }
+    }
     if (all_shapes)
         pick_every_shape(plan, sites.items, sites.count);
     else

@@ -1,6 +1,6 @@
 # The tests with vLLM and SGLang. They run one at a time: an engine takes gigabytes.
 
-.PHONY: engine-programs test-engines test-engines-large test-engines-smallest
+.PHONY: engine-programs test-engines test-engines-large test-engines-smallest test-engines-values
 
 # vLLM's installation, with room for its downloads while they are unpacked.
 VLLM_GIGABYTES := 14
@@ -15,6 +15,10 @@ test-engines: engine-programs
 test-engines-large: engine-programs
 	@scripts/setup vllm
 	$(PYTEST) tests/engines/test_large.py
+
+test-engines-values: engine-programs
+	@scripts/setup vllm
+	$(PYTEST) tests/engines/test_values.py
 
 test-engines-smallest: engine-programs
 	@free=$$(df --block-size=G --output=avail $(CACHE) | tr -dc 0-9); \

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from tests.engines import models, traffic
 from tests.engines.traffic import DEADLINE_S, Tokens
 from tests.sim import ledger
-from tests.support.agreement import report, wait_for_screen
+from tests.support.agreement import column, report, wait_for_screen
 from tests.support.harness import ROOT, Run, Simulator, run_khook, wait_until
 
 ENGINE = ROOT / "scripts/engine"
@@ -48,12 +48,16 @@ def free_port() -> int:
         return probe.getsockname()[1]
 
 
-def wait_until_recorded(run: Run) -> None:
+def wait_until_recorded(run: Run, sampling: bool = False) -> None:
     """An engine ends its workers by SIGKILL, which loses the launches since khook's last write."""
 
     def caught_up() -> bool:
-        coverage = report(run.folder)["coverage"]
-        return coverage["executions"] >= ledger.read(run.ledger_path).execution_count and not coverage["pending"]
+        summary = report(run.folder)
+        coverage = summary["coverage"]
+        ran = ledger.read(run.ledger_path)
+        # The ledger also has khook's own copies of samples.
+        unrecorded = ran.copies["DtoH"].count - column(summary["copies"], "count", "kind")["DtoH"] if sampling else 0
+        return coverage["executions"] >= ran.execution_count - unrecorded and not coverage["pending"]
 
     wait_until(caught_up, "khook to write what the GPU has run", 120)
 
@@ -109,6 +113,7 @@ class Server(Job):
     flags: str = ""
     killed: bool = False
     clients: int = 6
+    settings: dict = field(default_factory=dict)
 
     def command(self, port: int) -> list[str]:
         shared = f"--load-format dummy --tensor-parallel-size {self.ranks} --host 127.0.0.1 --port {port}"
@@ -117,7 +122,8 @@ class Server(Job):
 
     def run(self, sim: Simulator) -> Outcome:
         port = free_port()
-        run = sim.start(ENGINE, self.engine, "khook", "run", "--", *self.command(port), khook=False, env=ENVIRONMENT)
+        env = {**ENVIRONMENT, **self.settings}
+        run = sim.start(ENGINE, self.engine, "khook", "run", "--", *self.command(port), khook=False, env=env)
 
         def ready() -> bool:
             assert run.process.poll() is None, f"the server ended:\n{run.stdout}\n{run.stderr}"
@@ -128,7 +134,7 @@ class Server(Job):
         assert "idle" in run_khook("status", run.folder).stdout
         run_khook("mark", "warm", run.folder)
         replies = traffic.send(port, self.requests, self.clients)
-        wait_until_recorded(run)
+        wait_until_recorded(run, sampling="KHOOK_VALUES" in env)
         if self.killed:
             kill_workers(run)
         else:

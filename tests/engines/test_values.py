@@ -1,0 +1,67 @@
+"""vLLM with KHOOK_VALUES=on: its samples, the reproducers of its heaviest families, and its export."""
+
+import json
+import subprocess
+
+import pytest
+
+from tests.engines.jobs import ENGINE, PROGRAMS, Server
+from tests.engines.models import MODELS
+from tests.engines.traffic import DEADLINE_S, Tokens
+from tests.support.harness import Simulator, run_khook
+
+# One at a time, so that the length of every call is known. A prompt is a call outside graphs, and the rest are replays.
+REQUESTS = [Tokens(150, 4), Tokens(33, 3), Tokens(201, 5)]
+JOBS = {
+    model: Server("vllm", model, requests=REQUESTS, flags="--max-num-seqs 8 --max-num-batched-tokens 256", clients=1,
+                  settings={"KHOOK_VALUES": "on"})
+    for model in ("tiny-dense", "tiny-moe")
+}  # fmt: skip
+ATTENTION, EXPERTS = "_vllm_fa3_C::fwd", "fused_moe_kernel"
+
+pytestmark = [
+    pytest.mark.timeout(2 * DEADLINE_S),
+    pytest.mark.parametrize("outcome", JOBS.values(), ids=JOBS, indirect=True),
+]
+
+
+def test_sampled_lengths_are_those_of_the_requests(outcome):
+    """The simulated GPU runs no kernel, so only what the engine copies from the host is right: the lengths."""
+    operators = outcome.since_warm("export", "shapes")["operators"]
+    samples = [sample for row in operators if row["name"] == ATTENTION for sample in row.get("samples", [])]
+    model = MODELS[outcome.job.model]
+    found = set()
+    for sample in samples:
+        queries, keys = sample["values"]["cu_seqlens_q"][1], sample["values"]["seqused_k"][0]
+        found.add((queries, keys, sample["in_graph"]))
+        pairs = queries * keys - queries * (queries - 1) // 2
+        assert sample["flops"] == 4 * model["num_attention_heads"] * model["head_dim"] * pairs
+    prefills = {(request.prompt, request.prompt, False) for request in REQUESTS}
+    decodes = {(1, request.prompt + step, True) for request in REQUESTS for step in range(1, request.output)}
+    assert found == prefills | decodes
+
+
+def test_the_heaviest_families_run_or_are_refused_with_a_reason(outcome, tmp_path):
+    folder = outcome.run.folder
+    families = json.loads(run_khook("report", folder, "--phase=steps", "--by=family", "--format=json").stdout)["rows"]
+    heaviest = [row["id"] for row in families if row["id"]][:20]
+    command = "khook", "bench", *heaviest, "--from", folder, "--repeat=1", "--format=json"
+    run = Simulator(tmp_path).start(ENGINE, "vllm", *command, khook=False)
+    run.finish()
+    rows = json.loads(run.stdout)["rows"]
+    for row in rows:
+        if row["status"] == "ok":
+            assert row["fidelity"].startswith("same"), row
+        else:
+            assert row["status"] == "no reproducer" and "addresses" in row["message"], row
+    ran = {row["name"]: row["contents"] for row in rows if row["status"] == "ok"}
+    assert ran[ATTENTION] == "sampled"
+    assert (EXPERTS in ran) == ("moe" in outcome.job.model)
+
+
+def test_flashinfer_bench_loads_the_export(outcome, tmp_path):
+    run_khook("export", "flashinfer-bench", outcome.run.folder, "-o", tmp_path)
+    command = [ENGINE, "vllm", "python", PROGRAMS / "flashinfer_bench_load.py", tmp_path]
+    loaded = json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout.splitlines()[-1])
+    assert {"gemm", "gqa_paged"} <= {definition["kind"] for definition in loaded}
+    assert all("contents:sampled" in definition["tags"] for definition in loaded if definition["kind"] == "gqa_paged")
