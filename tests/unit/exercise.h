@@ -16,15 +16,28 @@
 #include "report/write/summary.h"
 #include "report/write/views.h"
 
+static inline void exercise_write(int descriptor, const void *bytes, size_t size)
+{
+    /* A file that has just changed would be read again, in case its writer is at work. */
+    const struct timespec long_ago[2] = {{1, 0}, {1, 0}};
+    if (write(descriptor, bytes, size) != (ssize_t)size || futimens(descriptor, long_ago) != 0)
+        abort();
+}
+
+static inline void exercise_analyze(struct profile *profile)
+{
+    profile_finish(profile);
+    buckets_assign(profile);
+    families_assign(profile);
+    coverage_warn(profile);
+}
+
 /* NULL if the bytes are refused. Several ranks, each with these bytes, are pooled. */
 static inline struct profile *exercise_read_as(const void *bytes, size_t size, int ranks,
                                                const struct input_options *options, struct error *error)
 {
     int descriptor = memfd_create("recording", 0);
-    /* A file that has just changed would be read again, in case its writer is at work. */
-    const struct timespec long_ago[2] = {{1, 0}, {1, 0}};
-    if (write(descriptor, bytes, size) != (ssize_t)size || futimens(descriptor, long_ago) != 0)
-        abort();
+    exercise_write(descriptor, bytes, size);
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     struct profile *profile = profile_create();
@@ -37,10 +50,7 @@ static inline struct profile *exercise_read_as(const void *bytes, size_t size, i
         profile_free(profile);
         return NULL;
     }
-    profile_finish(profile);
-    buckets_assign(profile);
-    families_assign(profile);
-    coverage_warn(profile);
+    exercise_analyze(profile);
     return profile;
 }
 

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from tests.support.harness import ROOT
 from tests.support.recordings import tensor
 from tests.support.samples import (
     HEADS,
@@ -175,6 +176,16 @@ def test_efficiency_sets_each_sample_against_its_own_time(operators):
     assert (efficiency["bound"], efficiency["samples"]) == ("memory", 2)
     assert efficiency["share"] == pytest.approx((4 * QUERY_BYTES + 600 * TOKEN_BYTES) / 500 / 3350)
     assert efficiency["saving_ns"] == pytest.approx(250_000 * (1 - efficiency["share"]), abs=1)
+
+
+@pytest.mark.parametrize("seed", sorted((ROOT / "tests/fuzz/seeds/samples").iterdir()), ids=lambda path: path.name)
+def test_the_fuzzer_starts_from_valid_samples(khook, tmp_path, seed):
+    both = seed.read_bytes()
+    middle = both.index(b"KHOOKREC", 1)
+    (tmp_path / "a.khook").write_bytes(both[:middle])
+    (tmp_path / "a.khook.values").write_bytes(both[middle:])
+    found = json.loads(khook("export", "shapes", "a.khook").stdout)["operators"]
+    assert found and all(row["samples"][0]["bytes"] for row in found)
 
 
 def test_samples_without_a_time_rate_nothing(operators):
