@@ -16,6 +16,8 @@
 #define MOST_PLAUSIBLE_SHARE 1.05
 /* Nor is it called a share of one peak if the other bounds more than this part of the work. */
 #define MOST_OF_OTHER_BOUND 0.1
+/* For a GPU whose cache is not known: none has a larger one. */
+#define LARGEST_L2_BYTES (128 << 20)
 #define HISTOGRAM_ERROR (1.0 / 32)
 
 /* Kernels that run fp32 operands on tensor cores. */
@@ -36,6 +38,7 @@ struct sums {
     double ns, costed_ns, data_dependent_ns, too_short_ns, only_first_ns;
     double flops, bytes, bus_bytes;
     double compute_ns, memory_ns; /* the time that the peak would take, of the work that each one bounds */
+    double cacheable_ns;          /* the most of memory_ns that the L2 cache can spare */
     bool lacks_peak, lacks_amount;
     size_t samples;
     struct work heaviest;
@@ -100,6 +103,13 @@ static void settle_cost(struct work *work)
     }
 }
 
+/* What a call reads may be in the cache before it, and what it writes may still be there after it. */
+static double cacheable_part(const struct work *work)
+{
+    double l2_bytes = work->device && work->device->l2_bytes ? work->device->l2_bytes : LARGEST_L2_BYTES;
+    return fmin(2 * l2_bytes / work->cost.bytes, 1);
+}
+
 static void add_roofline(struct sums *sums, const struct work *work)
 {
     const struct cost *cost = &work->cost;
@@ -107,14 +117,16 @@ static void add_roofline(struct sums *sums, const struct work *work)
     double compute_ns = cost->flops * work->calls / peaks_tflops(work->device, cost->precision) / 1e3;
     if (cost->kind == COST_MEMORY)
         compute_ns = 0;
-    if (cost->kind == COST_COLLECTIVE || work->leaves_device || isnan(cost->bytes) || isnan(cost->flops))
+    if (cost->kind == COST_COLLECTIVE || work->leaves_device || isnan(cost->bytes) || isnan(cost->flops)) {
         sums->lacks_amount = true;
-    else if (isnan(memory_ns) || isnan(compute_ns))
+    } else if (isnan(memory_ns) || isnan(compute_ns)) {
         sums->lacks_peak = true;
-    else if (compute_ns > memory_ns)
+    } else if (compute_ns > memory_ns) {
         sums->compute_ns += compute_ns;
-    else
+    } else {
         sums->memory_ns += memory_ns;
+        sums->cacheable_ns += memory_ns * cacheable_part(work);
+    }
 }
 
 static void add_work(struct sums *sums, const struct work *work)
@@ -206,7 +218,8 @@ static void set_share(struct efficiency *result, const struct sums *sums)
         result->why_not = sums->lacks_peak ? "peak unknown" : NULL;
     } else if (share > MOST_PLAUSIBLE_SHARE) {
         /* The data sat in the L2 cache, or the kernel has a cheaper algorithm, such as Winograd's. */
-        result->why_not = by_compute ? "above peak" : "in cache";
+        bool cache_explains = least_ns - sums->cacheable_ns <= MOST_PLAUSIBLE_SHARE * sums->costed_ns;
+        result->why_not = !by_compute && cache_explains ? "in cache" : "above peak";
     } else {
         result->bound = by_compute ? "compute" : "memory";
         result->has_both_bounds = fmin(sums->compute_ns, sums->memory_ns) > MOST_OF_OTHER_BOUND * least_ns;

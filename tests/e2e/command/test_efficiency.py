@@ -182,6 +182,17 @@ def test_no_share_above_the_peak(entry):
     assert (efficiency["gbps"], efficiency["share"], efficiency["why_not"]) == (8000, None, "in cache")
 
 
+def test_the_cache_explains_only_what_it_can_hold(entry, khook, tmp_path):
+    assert entry("aten::fill_", [[4 << 30]], us=1000)["efficiency"]["why_not"] == "above peak"
+    made = Recording()
+    for megabytes in (40, 200, 8192):
+        op = made.operator("aten::fill_", {"self": tensor(megabytes << 19, dtype="bfloat16"), "value": 0})
+        made.kernel("fill", 3, 50 * megabytes, op=op)
+    found = strict_json(khook("export", "shapes", made.write(tmp_path / "a.khook")).stdout)["operators"]
+    reasons = {row["bytes"] >> 20: row["efficiency"]["why_not"] for row in found}
+    assert reasons == {40: "in cache", 200: "above peak", 8192: "above peak"}
+
+
 @pytest.mark.parametrize(
     ("name", "dims", "types"),
     [
