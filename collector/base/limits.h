@@ -33,11 +33,11 @@
 /* KHOOK_VALUES. The samples that are kept take up to FORMAT_SAMPLES_BYTES more, in memory and on disk. */
 #define LIMIT_SAMPLE_STRATA 1024
 #define LIMIT_SAMPLES_EACH 16
-#define LIMIT_SAMPLE_FLIGHTS 256              /* between their launch and their time */
-#define LIMIT_SAMPLE_STAGING_BYTES (4 << 20)  /* pinned */
-#define LIMIT_SAMPLE_GRAPH_CALLS 32           /* distinct calls with roles in one graph */
-#define LIMIT_SAMPLE_REPLAY_CALLS 2048        /* in all executable graphs */
-#define LIMIT_SAMPLE_CAPTURE_ENTRIES 131072   /* nodes and tensors of graphs that are not instantiated yet */
+#define LIMIT_SAMPLE_FLIGHTS 256             /* between their launch and their time */
+#define LIMIT_SAMPLE_STAGING_BYTES (4 << 20) /* pinned */
+#define LIMIT_SAMPLE_GRAPH_CALLS 32          /* distinct calls with roles in one graph */
+#define LIMIT_SAMPLE_REPLAY_CALLS 2048       /* in all executable graphs */
+#define LIMIT_SAMPLE_CAPTURE_ENTRIES 131072  /* nodes and tensors of graphs that are not instantiated yet */
 
 /* Of definitions that wait for a full or stuck disk. Past it, new work gets less detail until the disk has caught up.
  */

@@ -35,9 +35,9 @@
     X(cuKernelGetAttribute)              \
     X(cuKernelGetParamInfo)              \
     X(cuPointerGetAttributes)            \
-    X(cuMemHostRegister_v2) \
-    X(cuMemcpyDtoHAsync_v2) \
-    X(cuMemcpy2DAsync_v2) \
+    X(cuMemHostRegister_v2)              \
+    X(cuMemcpyDtoHAsync_v2)              \
+    X(cuMemcpy2DAsync_v2)                \
     X(cuStreamGetCtx)                    \
     X(cuStreamGetId)                     \
     X(cuStreamIsCapturing)               \

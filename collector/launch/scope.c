@@ -9,8 +9,8 @@
 #include "collector/launch/sample_capture.h"
 #include "collector/site/operator.h"
 #include "collector/site/signature_roles.h"
-#include "collector/tally/sample_flight.h"
 #include "collector/tally/queue.h"
+#include "collector/tally/sample_flight.h"
 
 #define MAX_FRAMES 128
 #define MAX_WORDS 32768
@@ -282,7 +282,7 @@ bool scope_credited_call(struct sample_call *call)
     struct format_operator head;
     size_t count = describe_call(scopes, index, NO_OPERATOR, &head);
     const uint64_t *words = scopes->words + frame->begin;
-    *call = (struct sample_call){head.signature, words, words + MAX_WORDS, count, head.flags & OPERATOR_CUT,
+    *call = (struct sample_call){head.signature,  words, words + MAX_WORDS, count, head.flags & OPERATOR_CUT,
                                  &frame->sampling};
     return is_framework[frame->source];
 }

@@ -107,7 +107,7 @@ static inline void values_pointer(struct values *values, uintptr_t address, uint
 
 /* `strides` may be NULL, and `alignment` 0, when they are not known. The result is for values_locate(). */
 static inline uint64_t *values_tensor(struct values *values, enum value_dtype dtype, enum value_place place,
-                                 uint8_t alignment, uint32_t rank, const int64_t *sizes, const int64_t *strides)
+                                      uint8_t alignment, uint32_t rank, const int64_t *sizes, const int64_t *strides)
 {
     union value_head head = {.kind = VALUE_TENSOR,
                              .flags = strides ? 0 : VALUE_NO_STRIDES,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "report/analyze/cost_call.h"
 #include "report/analyze/role_call.h"
 #include "report/bench/flashinfer_call.h"
 #include "report/repro/contents.h"
@@ -166,6 +167,51 @@ static const char *describe_known(struct bench_call *call, const struct repro_ca
     return fault;
 }
 
+/* The number of arguments if it has none of that name. */
+static int position_of(const struct profile_operator *op, const char *name)
+{
+    const struct profile_value *value = profile_argument(op, name);
+    return value ? (int)(value - op->arguments) : (int)op->argument_count;
+}
+
+static bool is_tensor_of(const struct profile_value *value, enum value_dtype dtype)
+{
+    return value && value->kind == VALUE_TENSOR && value->dtype == dtype;
+}
+
+/* With no epilogue and no scales, and one dtype throughout. */
+static bool is_plain_gemm(const struct profile_operator *op)
+{
+    const struct profile_value *a = profile_argument(op, "A"), *d = profile_argument(op, "D");
+    const struct profile_value *epilogue = profile_argument(op, "epilogue");
+    if (!is_tensor_of(a, DTYPE_FLOAT32) && !is_tensor_of(a, DTYPE_FLOAT16) && !is_tensor_of(a, DTYPE_BFLOAT16))
+        return false;
+    if (epilogue && (epilogue->kind != VALUE_STRING || strcmp(epilogue->text, "CUBLASLT_EPILOGUE_DEFAULT") != 0))
+        return false;
+    return is_tensor_of(profile_argument(op, "B"), a->dtype) && is_tensor_of(profile_argument(op, "C"), a->dtype) &&
+           (!d || is_tensor_of(d, a->dtype));
+}
+
+static const char *describe_gemm(struct bench_call *call, const struct repro_case *from)
+{
+    const struct profile_operator *op = from->op;
+    bool is_batch = profile_argument(op, "A")->count == 3;
+    const char *result_axes = is_batch ? "batch_size M N" : "M N";
+    struct known gemm = {.op_type = "gemm",
+                         .body = "return alpha * (A @ B) + beta * C",
+                         .parts = {{position_of(op, "A"), "A", is_batch ? "batch_size M K" : "M K", false},
+                                   {position_of(op, "B"), "B", is_batch ? "batch_size K N" : "K N", false},
+                                   {position_of(op, "alpha"), "alpha", NULL, false},
+                                   {RESULT, "D", result_axes, true},
+                                   {position_of(op, "beta"), "beta", NULL, false},
+                                   {position_of(op, "C"), "C", result_axes, false}}};
+    if (value_is_zero(profile_argument(op, "beta"))) {
+        gemm.body = "return alpha * (A @ B)";
+        gemm.parts[4].name = NULL;
+    }
+    return describe_known(call, from, &gemm);
+}
+
 static bool is_identifier(const char *name)
 {
     for (const char *c = name; *c; c++)
@@ -275,6 +321,8 @@ const char *flashinfer_describe_plain(struct bench_call *call, const struct repr
     for (const struct known *known = KNOWN; known < KNOWN + COUNT_OF(KNOWN); known++)
         if (roles_lists(known->operators, from->op->name))
             return describe_known(call, from, known);
+    if (from->form == FORM_BLAS && is_plain_gemm(from->op))
+        return describe_gemm(call, from);
     if (from->form == FORM_TORCH && !strncmp(from->op->name, "aten::", strlen("aten::")))
         return describe_own(call, from);
     return "a definition needs a reference, and khook has none for it";

@@ -3,6 +3,7 @@
 import ast
 import json
 import struct
+import subprocess
 
 import pytest
 
@@ -70,6 +71,16 @@ def test_the_size_that_moves_is_the_variable_axis(export):
     definition, workloads = export(recording)
     assert [axis for axis, kind in definition["axes"].items() if kind["type"] == "var"] == ["M"]
     assert sorted(workload["M"] for workload in workloads) == [8, 300]
+
+
+def test_a_product_of_cublas_keeps_its_layout_and_its_factors(sim, khook, tmp_path):
+    server = sim.run("documented_server", stdin=subprocess.DEVNULL)
+    khook("export", "flashinfer-bench", server.folder, "-o", tmp_path / "traces")
+    (path,) = tmp_path.glob("traces/definitions/gemm/*.json")
+    definition = json.loads(path.read_text())
+    shapes = {name: operand["shape"] for name, operand in definition["inputs"].items()}
+    assert shapes == {"A": ["K", "M"], "B": ["N", "K"], "C": ["N", "M"], "alpha": None, "beta": None}
+    assert definition["outputs"]["D"] == {"shape": ["M", "N"], "dtype": "float32"}
 
 
 def test_what_the_format_cannot_hold_is_named_and_writes_nothing(khook, tmp_path):
