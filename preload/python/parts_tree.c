@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "collector/base/bounds.h"
 #include "collector/base/define.h"
@@ -20,12 +21,15 @@
 #define MOST_WEIGHTS_OF_MODULE 64
 #define MOST_JOINED 3
 #define MOST_CALLERS 64
+#define FREE_SECOND_LOOKS 64
+#define SECONDS_BETWEEN_LOOKS 5
 #define DEEPEST 32
 #define PATH_SIZE 256
 #define TYPE_NAME 24 /* in a PyTypeObject */
 
 struct object {
     PyObject *module, *reference; /* the second is weak */
+    PyObject *root;               /* of its model. It may have died. */
     struct part part;
     uint32_t epoch, walk;
     uint32_t weight_count;
@@ -49,7 +53,7 @@ static struct joint {
 struct walk {
     uint32_t number;
     enum string_number model;
-    PyObject *sequential;
+    PyObject *root, *sequential;
     struct map own_weights; /* those met in this walk, to find the tied ones */
     char path[PATH_SIZE];
 };
@@ -248,6 +252,7 @@ static void name_object(struct walk *walk, struct object *object, struct part pa
     object->part = (struct part){part.module, part.is_vague || !count};
     object->epoch = epoch;
     object->walk = walk->number;
+    object->root = walk->root;
     object->weights = kept ? memcpy(kept, keys, count * sizeof *keys) : NULL;
     object->weight_count = kept ? count : 0;
     pthread_mutex_unlock(&lock);
@@ -307,6 +312,7 @@ static void learn_model(PyObject *model)
     PyObject *children = attribute(model, "_modules");
     PyObject *compiled = children ? py.PyDict_GetItemString(children, COMPILED_CHILD) : NULL;
     struct walk walk = {.number = ++walks,
+                        .root = model,
                         .model = define_string(class_name(compiled ? compiled : model)),
                         .sequential = cpython_global("torch.nn.modules.container", "Sequential")};
     learn(&walk, model, 0);
@@ -324,6 +330,30 @@ static bool find(const PyObject *module, struct part *part)
     return known;
 }
 
+/* NULL if it is gone, or has become a part of another. */
+static PyObject *root_of(const PyObject *module)
+{
+    pthread_mutex_lock(&lock);
+    const struct object *object = map_get(&objects, (uintptr_t)module);
+    const struct object *root = object && object->root ? map_get(&objects, (uintptr_t)object->root) : NULL;
+    PyObject *found = root && root->root == root->module ? root->module : NULL;
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+/* One that is no part of the model that calls it. Without weights or parts, it does its caller's work. */
+static void learn_stranger(PyObject *module)
+{
+    uint64_t keys[MOST_WEIGHTS_OF_MODULE];
+    if (has_children(module) || list_weights(module, keys)) {
+        learn_model(module);
+        return;
+    }
+    struct object *object = object_for(module);
+    if (object)
+        name_object(&(struct walk){0}, object, (struct part){0});
+}
+
 /* Any method counts here, since engines call a model's forward() directly. */
 static void learn_callers(void)
 {
@@ -335,9 +365,19 @@ static void learn_callers(void)
         if (is_module(argument))
             callers[count++] = argument;
     }
-    while (count--)
+    PyObject *outer = NULL, *learnt = NULL;
+    for (; count--; outer = callers[count]) {
+        if (find(callers[count], &part))
+            continue;
+        /* A model may have been given new parts since it was learnt, as when an engine replaces its layers. */
+        PyObject *root = outer ? root_of(outer) : callers[count];
+        if (root && root != learnt) {
+            learn_model(root);
+            learnt = root;
+        }
         if (!find(callers[count], &part))
-            learn_model(callers[count]);
+            learn_stranger(callers[count]);
+    }
 }
 
 static void learn_all(void)
@@ -376,6 +416,20 @@ static void with_gil(void (*work)(void))
     errno = saved;
 }
 
+/* A model that makes a new module in every pass must not be learnt in every pass. */
+static bool may_look_again(void)
+{
+    static _Atomic uint32_t looks;
+    static _Atomic time_t last;
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    if (looks >= FREE_SECOND_LOOKS && now.tv_sec - last < SECONDS_BETWEEN_LOOKS)
+        return false;
+    looks++;
+    last = now.tv_sec;
+    return true;
+}
+
 struct part parts_tree_find_caller(const void *frame, bool may_learn)
 {
     struct part part = {0};
@@ -384,10 +438,10 @@ struct part parts_tree_find_caller(const void *frame, bool may_learn)
     for (const void *cursor = code ? frame : NULL; cursor && (module = frames_next_argument(&cursor, code));) {
         any_unknown |= !find(module, &part);
         if (part.module)
-            return part;
+            break;
     }
-    if (!any_unknown || !may_learn || bounds_read(BOUND_MODULES))
-        return (struct part){0};
+    if (!any_unknown || !may_learn || bounds_read(BOUND_MODULES) || (part.module && !may_look_again()))
+        return part.module ? part : (struct part){0};
     with_gil(learn_callers);
     return parts_tree_find_caller(frame, false);
 }

@@ -15,8 +15,8 @@ struct part {
 /* With the GIL. */
 void parts_tree_set_module_class(PyObject *module_class);
 
-/* The innermost known module that is being called, from `frame` outwards. With `may_learn`, it takes the GIL if none of
- * them is known: allow that only where PyTorch might take it too, as an operator begins. */
+/* The innermost known module that is being called, from `frame` outwards. With `may_learn`, it takes the GIL if it
+ * meets an unknown one first: allow that only where PyTorch might take it too, as an operator begins. */
 struct part parts_tree_find_caller(const void *frame, bool may_learn);
 
 /* The module that owns this weight or buffer (torch_tensor_key()), or 0. */

@@ -24,13 +24,14 @@ def modules_in(run, label, operator=None):
     return Counter(args.get("module") for args in work if args.get("range", "").endswith(label))
 
 
-@pytest.mark.parametrize("way", ["eager", "graph", "compiled", "function"])
+@pytest.mark.parametrize("way", ["eager", "graph", "changed", "compiled", "function"])
 def test_modules_with_equal_shapes_are_told_apart(models, way):
     assert modules_in(models, way, "aten::mm") == PRODUCTS
 
 
 def test_work_outside_the_parts_says_so(models):
     assert modules_in(models, "eager") - Counter(PRODUCTS) == {"layers.* (rest)": 3}
+    assert modules_in(models, "changed") - Counter(PRODUCTS) == {"layers.* (rest)": 3}
     assert modules_in(models, "compiled") - Counter(PRODUCTS) == {"Model (rest)": 3}
     assert set(modules_in(models, "optimizer")) == {None}
     rows = json.loads(run_khook("report", models.folder, "--by", "module", "--format", "json").stdout)["rows"]

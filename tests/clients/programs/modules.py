@@ -9,12 +9,14 @@ from torch.cuda.nvtx import range as label
 
 
 class Block(nn.Module):
+    makes_modules = False
+
     def __init__(self):
         super().__init__()
         self.up, self.down = nn.Linear(64, 64, bias=False), nn.Linear(64, 64, bias=False)
 
     def forward(self, x):
-        return self.down(self.up(x).relu())
+        return self.down(nn.ReLU()(self.up(x)) if self.makes_modules else self.up(x).relu())
 
 
 class Model(nn.Module):
@@ -45,6 +47,17 @@ with torch.no_grad():
     with torch.cuda.graph(graph), label("graph"):
         model(x)
     graph.replay()
+
+    # As an engine does, which tries a model out and then puts in layers of its own.
+    model = new_model()
+    model(x)
+    for layer in model.layers:
+        layer.up = nn.Linear(64, 64, bias=False).cuda()
+    model.head = copy.deepcopy(model.head)
+    Block.makes_modules = True
+    with label("changed"):
+        model(x)
+    Block.makes_modules = False
 
     compiled, hidden = torch.compile(new_model()), new_model()
     for name, run in ("compiled", compiled), ("function", torch.compile(lambda x: hidden(x))):
