@@ -1,5 +1,6 @@
 #include "report/analyze/buckets.h"
 
+#include "report/analyze/attention.h"
 #include "report/analyze/cost.h"
 #include "report/analyze/rules.h"
 #include "report/analyze/rules_user.h"
@@ -105,6 +106,13 @@ static const char *telling_name(const struct profile_operator *op, char *text, s
     return op->name;
 }
 
+/* Engines call their attention kernels _fwd_kernel and the like. */
+static bool takes_arguments_of_attention(const struct profile_site *site)
+{
+    struct role_call roles;
+    return site->kind == SITE_KERNEL && site->op && role_call_read(&roles, site->op) && attention_is(&roles);
+}
+
 static void assign_site(struct profile *profile, struct map *known, struct profile_site *site)
 {
     const struct profile_operator *collective = cost_collective_of_copy(site);
@@ -129,9 +137,14 @@ static void assign_site(struct profile *profile, struct map *known, struct profi
     struct classification found =
         site->kind == SITE_COPY ? buckets_classify(name, NULL, NULL) : buckets_classify(name, op, library);
     char reason[512];
+    buckets_explain(found, reason, sizeof reason);
+    if (!found.rule && takes_arguments_of_attention(site)) {
+        found.bucket = BUCKET_ATTENTION;
+        snprintf(reason, sizeof reason, "its arguments are those of attention");
+    }
     site->bucket = profile_string(profile, buckets_name(found.bucket));
     site->fine_kind = profile_string(profile, found.kind);
-    site->rule = profile_string(profile, buckets_explain(found, reason, sizeof reason));
+    site->rule = profile_string(profile, reason);
     map_put(known, key, site);
 }
 
