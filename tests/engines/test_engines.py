@@ -12,6 +12,7 @@ from tests.support.agreement import assert_counts_agree, assert_times_agree, col
 
 VLLM_GRAPHS = "--max-num-seqs 8 --max-num-batched-tokens 256"
 SGLANG_GRAPHS = "--max-running-requests 8 --chunked-prefill-size 256"
+BEFORE_A_STEP = {"vllm": set(), "sglang": {"aten::copy_", "write_req_to_token_pool_triton"}}
 JOBS = {
     "vllm-offline-eager-dense": Offline("vllm", "tiny-dense", options={"enforce_eager": True}),
     "vllm-serve-moe-ctrl-c": Server("vllm", "tiny-moe", flags=VLLM_GRAPHS),
@@ -75,7 +76,7 @@ def test_the_steps_count_the_tokens_of_the_replies(outcome):
 
 def test_the_steps_are_those_of_vllms_own_labels(outcome):
     """Only the offline run of vLLM asks for labels."""
-    labelled = labels.steps_in(outcome.summary["ranges"])
+    labelled = labels.steps_in(outcome.run.stdout)
     assert bool(labelled) == (outcome.job == JOBS["vllm-offline-eager-dense"])
     if not labelled:
         return
@@ -94,8 +95,18 @@ def test_the_steps_are_those_of_vllms_own_labels(outcome):
 
 
 def test_the_steps_hold_all_the_work_of_the_traffic(outcome):
+    """SGLang fills a batch's tables before it runs the batch, which after a pause is before any step."""
     traffic = outcome.since_warm("report", "--format", "json")
-    assert sum(row["gpu_ns"] for row in traffic["steps"]) == sum(row["total_ns"] for row in traffic["buckets"])
+    outside = outcome.since_warm("export", "shapes", "--phase", "startup")["operators"]
+    assert {op["name"] for op in outside} <= BEFORE_A_STEP[outcome.job.engine]
+    placed = sum(row["gpu_ns"] for row in traffic["steps"]) + sum(op["total_ns"] for op in outside)
+    assert placed == sum(row["total_ns"] for row in traffic["buckets"])
+
+
+def test_attention_is_in_its_bucket(outcome):
+    names = "_fwd_kernel", "_vllm_fa3_C::fwd"
+    operators = [op for op in outcome.run.shapes["operators"] if op["name"] in names]
+    assert {op["bucket"] for op in operators} == {"attention"}
 
 
 def test_the_projections_are_placed_in_their_modules(outcome):

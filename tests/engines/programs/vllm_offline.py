@@ -1,14 +1,24 @@
 """Generates with vLLM's LLM class: vllm_offline.py MODEL LENGTHS OPTIONS
 
 LENGTHS is a JSON list with the prompt and output tokens of each request, and OPTIONS a JSON object of further arguments
-for the engine. It prints the lengths that the replies count. vLLM labels each step with an NVTX range.
+for the engine. It prints the lengths that the replies count. It also prints the NVTX label that vLLM gives each step.
 Before generating and before shutting down, it waits for a line on stdin.
 """
 
 import json
 import sys
 
+import torch
 from vllm import LLM, SamplingParams
+
+
+def print_and_push(label, push=torch.cuda.nvtx.range_push):
+    print("label:", label, flush=True)
+    return push(label)
+
+
+# The worker imports this file too.
+torch.cuda.nvtx.range_push = print_and_push
 
 
 def main():
