@@ -71,9 +71,11 @@ static void write_tensor(struct values *values, const struct ffi_tensor *tensor)
     uint64_t stride = 1;
     for (int i = tensor->rank; !tensor->strides && i--; stride *= (uint64_t)tensor->sizes[i])
         contiguous[i] = (int64_t)stride;
-    values_tensor(values, dtype_of(tensor->dtype), place_of(tensor->device),
-                  values_alignment((uintptr_t)tensor->data + tensor->byte_offset), (uint32_t)tensor->rank,
-                  tensor->sizes, tensor->strides ? tensor->strides : contiguous);
+    uintptr_t start = (uintptr_t)tensor->data + tensor->byte_offset;
+    uint64_t *written =
+        values_tensor(values, dtype_of(tensor->dtype), place_of(tensor->device), values_alignment(start),
+                      (uint32_t)tensor->rank, tensor->sizes, tensor->strides ? tensor->strides : contiguous);
+    values_locate(values, written, start, (uintptr_t)tensor->data);
 }
 
 static void write_single(struct values *values, const struct ffi_value *value)

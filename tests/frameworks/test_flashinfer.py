@@ -57,3 +57,12 @@ def test_an_exported_function_runs_alone_with_the_applications_kernel(eager, sim
 def test_planned_attention_has_no_reproducer(eager, khook):
     [op] = named(eager, "flashinfer::batch_decode_with_kv_cache_run")
     assert "follows a plan" in khook("repro", op["id"], "--from", eager.folder, status=1).stderr
+
+
+@pytest.mark.parametrize("mode", ["eager", "graph"])
+def test_samples_give_planned_attention_its_cost(sim, mode):
+    """Eight sequences of four pages of 16 keys, and 7 keys more."""
+    [op] = named(run_layer(sim, mode, KHOOK_VALUES="on"), "flashinfer::batch_decode_with_kv_cache_run")
+    costs = {(sample["flops"], sample["bytes"]) for sample in op["samples"]}
+    assert len(op["samples"]) > 1
+    assert costs == {(4 * 32 * 128 * 8 * 71, 2 * 2 * 128 * (8 * 32 + 8 * 71 * 8))}
