@@ -10,14 +10,14 @@
 #define FORMAT_SAMPLE_TENSOR_BYTES (1 << 20)
 #define FORMAT_SAMPLES_BYTES (16 << 20) /* of the file */
 
+/* It is followed by the words of that very call's arguments, where `op` may stand for several, and then by the
+ * format_contents. */
 struct format_sample {
     uint64_t time; /* of the launch */
     uint64_t ns;   /* the GPU time of that very call; 0 if unknown */
     enum operator_number op;
     enum site_number site; /* of the call's first kernel, or of the graph's launch */
     uint32_t word_count, tensor_count;
-    /* The arguments of that very call, where `op` may stand for several. Then the format_contents. */
-    uint64_t words[];
 };
 
 /* Why a tensor's contents are not there. */

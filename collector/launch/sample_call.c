@@ -13,8 +13,9 @@
 #define KEY_HAS_ROLES 1
 #define HALF_OF_STRATA (LIMIT_SAMPLE_STRATA / 2)
 
+/* Only ggml's blocks have fractions of a bit, and its tensors are not sampled. */
 static const uint8_t dtype_bits[] = {
-#define X(constant, name, bits) bits,
+#define X(constant, name, bits) (uint8_t)(bits),
     VALUE_DTYPES(X)
 #undef X
 };

@@ -68,8 +68,9 @@ static bool add_sample(struct reader *reader, const struct record *record, const
     if (!op || !sample.site || stored->ns >= READER_SANE_LIMIT)
         return false;
     struct arena *arena = &reader->profile->arena;
-    const char *tensors = (const char *)(stored->words + stored->word_count);
-    sample.call = reader_exact_call(reader, op, stored->words, stored->word_count);
+    const uint64_t *words = (const uint64_t *)(stored + 1);
+    const char *tensors = (const char *)(words + stored->word_count);
+    sample.call = reader_exact_call(reader, op, words, stored->word_count);
     sample.next = op->samples;
     if (!sample.call || !read_tensors(arena, &sample, tensors, record->head.size - (tensors - (const char *)stored)))
         return false;
