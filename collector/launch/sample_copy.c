@@ -27,9 +27,10 @@ static bool pin(char *memory)
         return false;
     CUresult status = DRIVER(cuMemHostRegister_v2, memory, LIMIT_SAMPLE_STAGING_BYTES, CU_MEMHOSTREGISTER_PORTABLE);
     bool pinned = !status || status == CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED;
-    if (!pinned)
+    bool is_final = !pinned && status != CUDA_ERROR_INVALID_CONTEXT;
+    if (is_final)
         notice_tell("KHOOK_VALUES takes no samples: the driver cannot pin memory for them (error %d)", status);
-    pinning = pinned ? PINNING_IDLE : PINNING_FAILED;
+    pinning = is_final ? PINNING_FAILED : PINNING_IDLE;
     return pinned;
 }
 
@@ -77,7 +78,8 @@ static struct sample_flight *start_flight(const struct sample_order *order, CUst
     return flight;
 }
 
-struct sample_flight *sample_copy(const struct sample_order *order, CUstream stream)
+/* Without an order it only pins. */
+static struct sample_flight *pin_and_copy(const struct sample_order *order, CUstream stream)
 {
     /* Pinning would break a capture that another thread has begun in the global mode. */
     CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -85,9 +87,21 @@ struct sample_flight *sample_copy(const struct sample_order *order, CUstream str
         return NULL;
     struct sample_flight *flight = NULL;
     queue_own_thread->own_work = true;
-    if (pin(sample_flight_staging()))
+    if (pin(sample_flight_staging()) && order)
         flight = start_flight(order, stream);
     queue_own_thread->own_work = false;
     DRIVER(cuThreadExchangeStreamCaptureMode, &mode);
     return flight;
+}
+
+void sample_copy_prepare(void)
+{
+    static _Atomic bool prepared;
+    if (!atomic_load_explicit(&prepared, memory_order_relaxed) && !atomic_exchange(&prepared, true))
+        pin_and_copy(NULL, NULL);
+}
+
+struct sample_flight *sample_copy(const struct sample_order *order, CUstream stream)
+{
+    return pin_and_copy(order, stream);
 }

@@ -8,4 +8,7 @@
 /* The stream is not being captured. Gives the flight, which has started; or NULL. */
 struct sample_flight *sample_copy(const struct sample_order *order, CUstream stream);
 
+/* Call it ahead of every launch. Pinning memory may wait for the GPU, so it is done while nothing has been launched. */
+void sample_copy_prepare(void);
+
 #endif

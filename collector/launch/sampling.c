@@ -40,6 +40,8 @@ void sampling_before_launch(const struct work *work)
 {
     /* A launch that passed the hooks is seen from inside the driver, which must not be called from there. */
     bool may_copy = work != work->thread->unseen;
+    if (may_copy)
+        sample_copy_prepare();
     struct sample_call call;
     if (work->site.kind == SITE_GRAPH) {
         struct sample_order launch = order_of(work);

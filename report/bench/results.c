@@ -62,8 +62,10 @@ void results_add_warnings(struct bench *bench)
         if (result->difference)
             results_warn(bench, "%s did not launch what the application did: %s", call->id, result->difference);
         if (call->contents == CONTENTS_MADE_UP && !call->sample && result->sides[SIDE_ORIGINAL].status == BENCH_OK)
-            results_warn(bench, "made-up lengths and routing may give other times than the application's; "
-                                "a run with KHOOK_VALUES=on has samples of the real ones");
+            results_warn(bench, "made-up lengths and routing may give other times than the application's; %s",
+                         profile_fact(call->site->process, "values")
+                             ? "'khook show ID' says which samples an operator has"
+                             : "a run with KHOOK_VALUES=on has samples of the real ones");
         if (call->form == FORM_CAPSULE && result->sides[SIDE_ORIGINAL].status == BENCH_OK)
             results_warn(bench, "%s ran as the one launch that was captured, %s%s%s", call->id, call->capsule,
                          result->sides[SIDE_ORIGINAL].message ? ", and " : "",

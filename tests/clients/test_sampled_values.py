@@ -2,6 +2,7 @@
 
 import json
 import struct
+import subprocess
 from collections import Counter
 
 import pytest
@@ -135,6 +136,11 @@ def test_khook_copies_nothing_and_waits_no_more_without_it(module_sim, everythin
         return {name: count for name, count in run.ledger.calls.items() if "Synchronize" in name}
 
     assert waits(everything_by_events) == waits(plain) != {}
+
+
+def test_memory_is_pinned_once_and_not_only_when_a_sample_is_due(sim, sampled):
+    no_attention = sim.run("documented_server", stdin=subprocess.DEVNULL, env={"KHOOK_VALUES": "on"})
+    assert [run.ledger.calls["cuMemHostRegister_v2"] for run in (no_attention, sampled)] == [1, 1]
 
 
 def test_sampling_needs_no_cupti(everything_by_events):
