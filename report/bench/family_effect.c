@@ -57,7 +57,7 @@ static void add_shape(struct effect *effect, const struct bench_result *result, 
 
 static const struct family *family_asked(const struct bench_result *result)
 {
-    return result->call->share_sites && !result->call->varied && !result->on_cpu ? result->call->op->family : NULL;
+    return result->call->varied || result->on_cpu ? NULL : result->call->family;
 }
 
 static void add_time(struct table *table, double ns)

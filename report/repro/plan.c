@@ -291,6 +291,7 @@ bool plan_add_family(struct plan *plan, const struct family *family, bool all_sh
         struct repro_case *call = plan->known.items[i];
         if (call->op->family != family || !call->share_sites)
             continue;
+        call->family = family;
         choose(plan, call);
         any = true;
     }

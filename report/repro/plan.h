@@ -52,7 +52,8 @@ struct repro_case {
     const char *contents_note; /* "3 sequences of 17 to 57 tokens", or NULL */
     bool cache_is_cut;
     struct cost cost;
-    /* Where a family was asked for: the calls of the application that this one stands for. */
+    /* Where a family was asked for: that family, and the calls of the application that this one stands for. */
+    const struct family *family;
     const struct profile_site *const *share_sites;
     size_t share_site_count;
     /* In the application. All are zero for a call that never ran. */

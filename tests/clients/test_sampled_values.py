@@ -162,6 +162,13 @@ def test_a_reproducer_hands_the_sample_to_the_operator(sim, sampled):
     assert samples_of(again, 5)[0]["values"] == samples_of(sampled, 5)[1]["values"]
 
 
+def test_a_familys_sampled_shapes_count_in_its_sum(sim, sampled):
+    (call,) = calls_with(sampled, 1)
+    results = json.loads(sim.khook("bench", call["family"], sampled.folder, "--repeat=1", "--format=json").stdout)
+    assert "sampled" in {row["contents"] for row in results["rows"]}
+    assert [family["covered_share"] for family in results["families"]] == [1]
+
+
 def test_any_operator_runs_with_its_sample_under_all(everything_by_events):
     rows = json.loads(run_khook("export", "shapes", everything_by_events.folder, "--filter", "embedding").stdout)
     (lookup,) = (row for row in rows["operators"] if "index" in row["args"])

@@ -48,7 +48,8 @@ def test_the_heaviest_families_run_or_are_refused_with_a_reason(outcome, tmp_pat
     command = "khook", "bench", *heaviest, "--from", folder, "--repeat=1", "--format=json"
     run = Simulator(tmp_path).start(ENGINE, "vllm", *command, khook=False)
     run.finish()
-    rows = json.loads(run.stdout)["rows"]
+    results = json.loads(run.stdout)
+    rows = results["rows"]
     for row in rows:
         if row["status"] == "ok":
             assert row["fidelity"].startswith("same"), row
@@ -57,6 +58,9 @@ def test_the_heaviest_families_run_or_are_refused_with_a_reason(outcome, tmp_pat
     ran = {row["name"]: row["contents"] for row in rows if row["status"] == "ok"}
     assert ran[ATTENTION] == "sampled"
     assert (EXPERTS in ran) == ("moe" in outcome.job.model)
+    (attention,) = (row["id"] for row in families if row["name"] == ATTENTION)
+    covered = {row["phase"]: row["covered_share"] for row in results["families"] if row["id"] == attention}
+    assert covered == {"prefill": 1, "decode": 1}
 
 
 def test_flashinfer_bench_loads_the_export(outcome, tmp_path):
