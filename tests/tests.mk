@@ -88,9 +88,11 @@ fuzz: | setup-fuzz
 test-fuzzers:
 	+@$(MAKE) --no-print-directory FUZZ_LIMIT=-runs=0 fuzz
 
+$(BUILD)/fuzzers/names: $(patsubst %,$(BUILD)/obj/preload/libraries/%.c.o,ggml_symbol hlo jax_scope model_part)
+
 $(BUILD)/fuzzers/%: tests/fuzz/%.c $(ARCHIVES)
 	@mkdir -p $(@D)
-	$(CC) $(COMMON_FLAGS) $(CFLAGS) -fsanitize=fuzzer -MMD -MP $< $(ARCHIVES) $(COMMAND_LIBS) -o $@
+	$(CC) $(COMMON_FLAGS) $(CFLAGS) -fsanitize=fuzzer -MMD -MP $< $(filter %.o,$^) $(ARCHIVES) $(COMMAND_LIBS) -o $@
 
 fuzz-run: $(FUZZERS:=.run)
 .SECONDARY: $(FUZZERS)

@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "report/analyze/prepare.h"
 #include "report/read/kineto.h"
 #include "report/write/exports.h"
 #include "report/write/html.h"
@@ -15,8 +16,7 @@ static void write_everything(struct profile *profile)
     out = out ? out : fopen("/dev/null", "w");
     struct error error;
     profile_finish(profile);
-    for (size_t i = 0; i < profile->sites.count; i++)
-        profile->sites.items[i]->bucket = "other";
+    prepare_profile(profile, NULL, &error);
     if (!out || !export_trace(profile, out, &error) || !export_kernel_details(profile, out, &error) ||
         !export_nsys_csv(profile, out, &error) || !export_folded(profile, out, &error) ||
         !export_prometheus(profile, out, &error) || !export_sqlite(profile, out, &error))
