@@ -103,7 +103,7 @@ static void concatenate(struct cost_call *call)
     struct shape output = {0};
     if (!value_integer(call_value(call, 1), &axis))
         return;
-    for (const struct profile_value *item = list->items; item < list->items + list->count; item++) {
+    for (const struct profile_value *item = list->items; item < VECTOR_END(*list); item++) {
         if (item->kind != VALUE_TENSOR || item->count > SHAPE_MAX_RANK)
             return;
         if (item->count == 1 && item->shape[0] == 0)

@@ -230,7 +230,7 @@ void diff_build(struct diff *diff, const struct diff_run runs[DIFF_SIDES], const
     }
     map_free(&places);
 
-    for (struct diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
+    for (struct diff_row *row = diff->rows.items; row < VECTOR_END(diff->rows); row++) {
         judge(row, false);
         judge_at_equal_sizes(row);
         rule_out_the_mix(row, row->sides[DIFF_OLD].group, row->sides[DIFF_NEW].group);

@@ -159,7 +159,7 @@ static void add_samples(struct sums *sums, const struct profile_site *const *sit
 {
     weighted_samples weighted = {0};
     samples_weigh(&weighted, sites, count, covered);
-    for (const struct weighted_sample *sample = weighted.items; sample < weighted.items + weighted.count; sample++)
+    for (const struct weighted_sample *sample = weighted.items; sample < VECTOR_END(weighted); sample++)
         add_work(sums, &(struct work){.device = sample->site->device,
                                       .cost = sample->cost,
                                       .calls = sample->calls,

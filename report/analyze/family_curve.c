@@ -243,7 +243,7 @@ static void add_row(struct family_curve *curve, const struct shape *first, const
     struct curve_row row = {.span = first->span,
                             .call_ns = mean_call_ns(first, end),
                             .shapes = (size_t)(end - first),
-                            .sites = curve->sites.items + curve->sites.count};
+                            .sites = VECTOR_END(curve->sites)};
     struct map variants = {0};
     const struct group *heaviest = first->row;
     for (const struct shape *shape = first; shape < end; shape++) {

@@ -49,9 +49,9 @@ static void find_columns(struct columns *columns, const struct family_split *spl
         if (!changes)
             continue;
         struct column *column = columns->items;
-        while (column < columns->items + columns->count && column->changes != changes)
+        while (column < VECTOR_END(*columns) && column->changes != changes)
             column++;
-        if (column == columns->items + columns->count)
+        if (column == VECTOR_END(*columns))
             columns->items[columns->count++] = (struct column){.size = size, .changes = changes};
         if (split->roles[size] > column->role)
             column->role = split->roles[size];
@@ -70,10 +70,10 @@ static int by_key_and_value(const void *left, const void *right)
 static void sort_cells(struct members members, const struct columns *columns, const struct column *column,
                        bool (*in_key)(const struct column *other))
 {
-    for (struct family_member *member = members.items; member < members.items + members.count; member++) {
+    for (struct family_member *member = members.items; member < VECTOR_END(members); member++) {
         member->value = member->sizes[column->size];
         member->key = 0;
-        for (const struct column *other = columns->items; in_key && other < columns->items + columns->count; other++)
+        for (const struct column *other = columns->items; in_key && other < VECTOR_END(*columns); other++)
             if (other != column && in_key(other))
                 member->key = hash_word(member->key, (uint64_t)member->sizes[other->size]);
     }
@@ -172,7 +172,7 @@ static bool peel(const struct family_split *split, struct members members, const
 static bool divide_by_widths(const struct family_split *split, struct members members, struct columns *columns,
                              uint64_t path)
 {
-    struct column *end = columns->items + columns->count;
+    struct column *end = VECTOR_END(*columns);
     size_t widths = 0;
     for (struct column *column = columns->items; column < end; column++)
         widths += is_width(column);
@@ -222,7 +222,7 @@ static bool has_dimensions(const struct outline *outline)
 /* Where nothing else moves, a dimension that goes down to 1 or 2 does; and without tensors, the first integer. */
 static void find_moving(const struct family_split *split, struct members members, struct columns *columns)
 {
-    struct column *end = columns->items + columns->count, *fallback = NULL;
+    struct column *end = VECTOR_END(*columns), *fallback = NULL;
     bool only_integers = !has_dimensions(&split->outline);
     for (struct column *column = columns->items; column < end; column++) {
         if (column->role != ROLE_OPEN)
@@ -268,7 +268,7 @@ static void divide(const struct family_split *split, struct members members, uin
     if (divide_by_widths(split, members, &columns, path))
         return;
     find_moving(split, members, &columns);
-    for (const struct column *column = columns.items; column < columns.items + columns.count; column++) {
+    for (const struct column *column = columns.items; column < VECTOR_END(columns); column++) {
         if (column->role == ROLE_OPEN && crosses_the_traffic(members, &columns, column)) {
             divide_by(split, members, &columns, column, path);
             return;

@@ -41,7 +41,7 @@ const struct profile_process *steps_first_process(const struct profile *profile)
 static struct step_row *closest_row(struct step_rows *steps, enum phase phase, uint32_t class)
 {
     struct step_row *largest = NULL;
-    for (struct step_row *row = steps->rows.items; row < steps->rows.items + steps->rows.count; row++) {
+    for (struct step_row *row = steps->rows.items; row < VECTOR_END(steps->rows); row++) {
         if (row->totals.phase != phase)
             continue;
         if (row->totals.class == class)
@@ -116,7 +116,7 @@ void steps_build(struct step_rows *steps, const struct profile *profile, enum st
         add_busy_times(steps, process, by);
     }
     VECTOR_SORT(steps->rows, in_order);
-    for (const struct step_row *row = steps->rows.items; row < steps->rows.items + steps->rows.count; row++) {
+    for (const struct step_row *row = steps->rows.items; row < VECTOR_END(steps->rows); row++) {
         step_totals_add(&steps->total.totals, &row->totals);
         steps->total.busy_ns += row->busy_ns;
         steps->total.watched_ns += row->watched_ns;

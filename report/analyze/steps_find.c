@@ -163,7 +163,7 @@ static void cut_at_marks(struct profile_process *process, const mark_list *marks
     gather_work(process, &drafts);
     struct map kinds = {0};
     uint64_t last_end = 0;
-    for (struct draft *draft = drafts.items; draft < drafts.items + drafts.count; draft++) {
+    for (struct draft *draft = drafts.items; draft < VECTOR_END(drafts); draft++) {
         /* A profiler opens the next step's label as it closes the last. */
         if (!draft->runs_into_next && !draft->last_launch && draft->plan.phase == PHASE_STEP)
             continue;

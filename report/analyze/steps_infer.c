@@ -189,7 +189,7 @@ void steps_infer(const struct profile_process *process, mark_list *marks)
     launch_list launches = list_launches(process);
     candidate_list candidates = list_candidates(&launches);
     const struct candidate *best = NULL;
-    for (struct candidate *each = candidates.items; each < candidates.items + candidates.count; each++) {
+    for (struct candidate *each = candidates.items; each < VECTOR_END(candidates); each++) {
         if (each->count < FEWEST_STEPS)
             continue;
         find_commonest_stretch(launches.items, each);

@@ -29,6 +29,9 @@ void *memory_grow(void *block, size_t *capacity, size_t size) __attribute__((ret
         (vector).count++;                                                                             \
     } while (0)
 
+/* Past the last item. An empty vector may have no array, and nothing may be added to NULL. */
+#define VECTOR_END(vector) ((vector).count ? (vector).items + (vector).count : (vector).items)
+
 #define VECTOR_SORT(vector, compare)                                                \
     do {                                                                            \
         if ((vector).count > 1)                                                     \

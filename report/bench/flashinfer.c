@@ -68,7 +68,7 @@ static void add_calls(struct exported *family, const struct group *row)
         return;
     sample_list samples = {0};
     samples_add_of_sites(&samples, row->sites.items, row->sites.count);
-    for (const struct worked_sample *sample = samples.items; sample < samples.items + samples.count; sample++) {
+    for (const struct worked_sample *sample = samples.items; sample < VECTOR_END(samples); sample++) {
         struct repro_case from = *plan->cases.items[first];
         from.op = sample->op;
         from.sample = sample->sample;

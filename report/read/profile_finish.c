@@ -123,7 +123,7 @@ static void merge_graphs(struct profile *profile)
             profile->sites.items[i]->graph = tallies[profile->sites.items[i]->graph->index].merged;
     for (size_t i = 0; i < profile->processes.count; i++) {
         struct profile_steps *steps = &profile->processes.items[i]->steps;
-        for (struct step_replays *row = steps->replays.items; row < steps->replays.items + steps->replays.count; row++)
+        for (struct step_replays *row = steps->replays.items; row < VECTOR_END(steps->replays); row++)
             row->graph = tallies[row->graph->index].merged;
     }
     profile->graphs.count = kept;

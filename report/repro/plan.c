@@ -27,7 +27,7 @@ bool launches_same_geometry(const struct profile_site *a, const struct profile_s
 
 void launches_add(case_launches *launches, const struct profile_site *site, uint64_t count)
 {
-    for (struct case_launch *launch = launches->items; launch != launches->items + launches->count; launch++) {
+    for (struct case_launch *launch = launches->items; launch != VECTOR_END(*launches); launch++) {
         if (launches_same_geometry(launch->site, site) && launches_same_work(launch->site, site)) {
             launch->count += count;
             return;

@@ -144,7 +144,7 @@ static size_t add_rows(struct table *table, const struct diff *diff, const struc
 {
     size_t count = 0;
     add_columns(table, kind, part);
-    for (const struct diff_row *row = diff->rows.items; row < diff->rows.items + diff->rows.count; row++) {
+    for (const struct diff_row *row = diff->rows.items; row < VECTOR_END(diff->rows); row++) {
         bool in_one = row->verdict == VERDICT_NEW || row->verdict == VERDICT_GONE;
         if ((part != ALL_ROWS && in_one != (part == IN_ONE)) || (++count > top && top))
             continue;

@@ -227,7 +227,7 @@ static void write_steps(struct writer *writer, const struct profile *profile)
     steps_build(&steps, profile, STEPS_BY_PHASE);
     for (const struct metric *metric = metrics; steps.rows.count && metric < metrics + COUNT_OF(metrics); metric++) {
         write_family(writer, metric->name, metric->help);
-        for (const struct step_row *row = steps.rows.items; row < steps.rows.items + steps.rows.count; row++) {
+        for (const struct step_row *row = steps.rows.items; row < VECTOR_END(steps.rows); row++) {
             const struct step_totals *totals = &row->totals;
             const uint64_t values[MEASURES] = {totals->wall.launched,
                                                totals->wall.sum,

@@ -94,8 +94,7 @@ static void write_steps(struct trace_writer *writer)
         return;
     const char *title = steps->source == STEP_SOURCE_INFERRED ? "steps (inferred)" : "steps";
     trace_write_name(writer, "thread_name", writer->host_pid, STEPS_TID, memory_string(title));
-    for (const struct profile_step *step = steps->timeline.items; step < steps->timeline.items + steps->timeline.count;
-         step++) {
+    for (const struct profile_step *step = steps->timeline.items; step < VECTOR_END(steps->timeline); step++) {
         uint64_t start = amounts_most(step->start, writer->file->base);
         if (step->end < start)
             continue;

@@ -1,7 +1,5 @@
 /* Any bytes as the files of a run, with checksums that fit, and the commands that read one. The files follow one
  * another in the order of FILES, and each is known by its magic. pack_runs.py makes such inputs of real runs. */
-#include <fcntl.h>
-
 #include "common/sample_format.h"
 #include "report/commands/dispatch.h"
 #include "report/read/records.h"
@@ -67,18 +65,6 @@ static void enter_folder(void)
     is_made = true;
 }
 
-static void write_file(const char *path, const uint8_t *data, size_t size)
-{
-    const struct timespec long_ago[2] = {{1, 0}, {1, 0}};
-    unsigned char *sealed = memcpy(memory_zeroed(size, 1), data, size);
-    exercise_reseal(sealed, size);
-    int file = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    if (write(file, sealed, size) != (ssize_t)size || futimens(file, long_ago) != 0)
-        abort();
-    close(file);
-    free(sealed);
-}
-
 /* A file that is only the magic is left out. */
 static void write_files(const uint8_t *at, const uint8_t *end)
 {
@@ -88,7 +74,7 @@ static void write_files(const uint8_t *at, const uint8_t *end)
         if (!next)
             next = end;
         if (next > at + magic)
-            write_file(FILES[i], at, (size_t)(next - at));
+            exercise_write_sealed(FILES[i], at, (size_t)(next - at));
         at = next;
     }
 }

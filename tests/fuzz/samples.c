@@ -1,6 +1,5 @@
 /* Any bytes as a recording and, from the second magic word on, its file of samples. What is read goes through every
  * writer, the reproducers with sampled and with made-up contents, and the export to FlashInfer-Bench. */
-#include <fcntl.h>
 #include <ftw.h>
 #include <math.h>
 
@@ -13,16 +12,6 @@
 #define MOST_CASES 8
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
-
-static void write_sealed(const char *path, const uint8_t *data, size_t size)
-{
-    unsigned char *sealed = memcpy(memory_zeroed(size + 1, 1), data, size);
-    exercise_reseal(sealed, size);
-    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
-    exercise_write(descriptor, sealed, size);
-    close(descriptor);
-    free(sealed);
-}
 
 static void reproduce(struct profile *profile, const char *sample, const char *vary)
 {
@@ -71,8 +60,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (!mkdtemp(folder))
         abort();
     char *path = memory_format("%s/a.khook", folder), *beside = memory_format("%s" FORMAT_SAMPLES_SUFFIX, path);
-    write_sealed(path, data, (size_t)(samples - data));
-    write_sealed(beside, samples, size - (size_t)(samples - data));
+    exercise_write_sealed(path, data, (size_t)(samples - data));
+    exercise_write_sealed(beside, samples, size - (size_t)(samples - data));
     struct error error;
     struct profile *profile = profile_create();
     if (recording_read(profile, path, &(struct input_options){0}, &error) == RECORDING_READ)

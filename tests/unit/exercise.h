@@ -2,6 +2,7 @@
 #ifndef TESTS_UNIT_EXERCISE_H
 #define TESTS_UNIT_EXERCISE_H
 
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -77,6 +78,16 @@ static inline void exercise_reseal(unsigned char *bytes, size_t size)
         head.head_check = format_head_check(&head);
         memcpy(bytes + at, &head, sizeof head);
     }
+}
+
+static inline void exercise_write_sealed(const char *path, const uint8_t *data, size_t size)
+{
+    unsigned char *sealed = memcpy(memory_zeroed(size + 1, 1), data, size);
+    exercise_reseal(sealed, size);
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+    exercise_write(descriptor, sealed, size);
+    close(descriptor);
+    free(sealed);
 }
 
 static inline void exercise_writers(const struct profile *profile, FILE *out)
