@@ -205,9 +205,10 @@ static void put_occupancy(struct detail_page *page)
         return;
     buffer_format(&page->line, "%s: %u block%s an SM, limited by %s", units_share(occupancy.share).text,
                   occupancy.blocks, units_plural(occupancy.blocks), occupancy.limit);
+    if (occupancy.waves >= 1)
+        buffer_format(&page->line, "; %s waves", units_number(occupancy.waves).text);
     if (occupancy.waves > 0)
-        buffer_format(&page->line, "; %s waves, with work for %s of the SMs", units_number(occupancy.waves).text,
-                      units_share(occupancy.fill).text);
+        buffer_format(&page->line, "; work for %s of the SMs", units_share(occupancy.fill).text);
     if (page->launches.list.count > 1)
         buffer_add(&page->line, " (heaviest launch)");
     detail_put(page, "occupancy");

@@ -178,6 +178,7 @@ count      2,048 calls, 2,048 executions
 time       1.15 s, 54% of GPU time
 efficiency 108 TFLOP/s (bf16 peak 989), 450 GB/s (peak 3350): 15% of both peaks; reaching it would
              save 975 ms
+occupancy  100%: 32 blocks an SM, limited by threads; work for 1.5% of the SMs (heaviest launch)
 bucket     gemm_linear, by the rule: "^mm$" in the operator
 
       T  calls  share    each   each/T  efficiency           heaviest  kernel

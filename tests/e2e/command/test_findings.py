@@ -195,6 +195,7 @@ def test_a_filter_makes_no_gaps(findings):
 
 def test_every_kind_is_documented():
     kinds = re.findall(r'\[CAUSE_\w+\] =\s*\{"(\w+)"', (ROOT / "report/analyze/findings.c").read_text())
+    kinds += re.findall(r'\.kind = "(\w+)"', (ROOT / "report/analyze/findings_machine.c").read_text())
     documented = re.findall(
         r"^\| `(\w+)` \|", (ROOT / "docs/concepts/efficiency.md").read_text().partition("## Findings")[2], re.M
     )

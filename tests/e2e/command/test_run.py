@@ -102,7 +102,8 @@ while signal.sigwait([signal.SIGINT, signal.SIGTERM]) == signal.SIGINT:
 def test_a_signal_reaches_the_program_once(sim, send):
     run = sim.start(KHOOK, "run", sys.executable, "-c", COUNTER, khook=False)
     run.wait_for_output("ready")
-    wait_until(lambda: len(Path(f"/proc/{run.process.pid}/task/{run.process.pid}/children").read_text().split()) == 2)
+    children = Path(f"/proc/{run.process.pid}/task/{run.process.pid}/children")
+    wait_until(lambda: len(children.read_text().split()) == 3, "the program, the witness and NVML's sampler", 30)
     send(run.process.pid, signal.SIGINT)
     run.wait_for_output("interrupted")
     os.kill(run.process.pid, signal.SIGTERM)
