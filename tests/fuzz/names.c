@@ -15,8 +15,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 static void read_as_hlo(const char *text)
 {
     uint64_t words[WORDS];
-    hlo_read_instruction(&(struct hlo_instruction){0}, &(struct values){words, words + WORDS, false}, text);
-    hlo_read_computation(&(struct hlo_computation){0}, &(struct values){words, words + WORDS, false}, text);
+    hlo_read_instruction(&(struct hlo_instruction){0}, &(struct values){.at = words, .end = words + WORDS}, text);
+    hlo_read_computation(&(struct hlo_computation){0}, &(struct values){.at = words, .end = words + WORDS}, text);
 }
 
 static void read_as_label(const char *text)
