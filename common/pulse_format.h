@@ -83,7 +83,7 @@ struct format_pulse {
     uint32_t exited_well;   /* 1 once exit(0) has been called */
     uint32_t recent_left;   /* launches that belong in `recent`, but found no room */
     uint32_t refusal_count; /* refusal n, from 0, is at n % PULSE_REFUSALS */
-    uint32_t unused;
+    enum site_number last;  /* the newest launch, once half of `stuck_ns` has passed with no work and no call */
     char fault_call[PULSE_NAME];
     uint8_t uuids[PULSE_DEVICES][16];     /* of the devices in use, by index */
     struct pulse_call calls[PULSE_CALLS]; /* the oldest first */

@@ -338,6 +338,9 @@ bool progress_describe(struct format_pulse *pulse, const struct progress_moment 
     moved = false;
     choose_recent(pulse, head);
     pulse->last_launch = tally_counts.last_launch;
+    bool is_quiet = moment->stuck_ns && moment->now >= pulse->last_launch + moment->stuck_ns / 2;
+    if (launch_count && is_quiet && !head && !blocked_since)
+        pulse->last = launch_at(0)->site;
 
     bool awaits_verdict = (head || look.under_way || has_unexamined_work()) && !moment->without_worker;
     return blocked_since && !awaits_verdict && moment->now >= blocked_since + moment->stuck_ns &&

@@ -11,7 +11,7 @@
 /* Each site stands beside the element of `stored` that names it, and is NULL if the recording does not have it. */
 struct profile_pulse {
     struct format_pulse stored;
-    const struct profile_site *calls[PULSE_CALLS], *heads[PULSE_HEADS], *recent[PULSE_RECENT], *former;
+    const struct profile_site *calls[PULSE_CALLS], *heads[PULSE_HEADS], *recent[PULSE_RECENT], *former, *last;
 };
 
 struct profile_holder {

@@ -19,6 +19,7 @@ static void each_named_site(const struct format_pulse *pulse, struct map *number
     for (size_t i = 0; i < PULSE_RECENT; i++)
         map_add(numbers, pulse->recent[i].site);
     map_add(numbers, pulse->former.site);
+    map_add(numbers, pulse->last);
     map_remove(numbers, NO_SITE);
 }
 
@@ -106,6 +107,7 @@ void reader_add_pulse(struct reader *reader)
     for (size_t i = 0; i < PULSE_RECENT; i++)
         pulse->recent[i] = reader_site(reader, stored->recent[i].site);
     pulse->former = reader_site(reader, stored->former.site);
+    pulse->last = reader_site(reader, stored->last);
     reader->process->pulse = pulse;
     /* Where no definitions were read, it is all that tells of the devices. */
     for (uint32_t i = 0; i < PULSE_DEVICES && !reader->records->definitions[FORMAT_STRING].count; i++) {

@@ -91,7 +91,6 @@ void status_put_origin(struct status_page *page, const struct profile_site *site
 
 static void put_launch(struct status_page *page, const struct profile_site *site, uint32_t count)
 {
-    buffer_add(&page->line, "    ");
     status_name_work(page, site);
     if (count > 1)
         buffer_format(&page->line, " (%u times)", count);
@@ -104,6 +103,15 @@ static void put_launch(struct status_page *page, const struct profile_site *site
     if (site && !page->options->brief)
         add_stack(page, has_first_stack(site) ? ", first from " : ", from ", site);
     status_put(page);
+}
+
+void status_put_last_launch(struct status_page *page, const struct profile_process *process)
+{
+    status_put(page);
+    if (!process->pulse->last || page->options->brief)
+        return;
+    buffer_add(&page->line, "  its last launch was ");
+    put_launch(page, process->pulse->last, 1);
 }
 
 void status_put_recent(struct status_page *page, const struct profile_process *process, const char *title)
@@ -119,8 +127,10 @@ void status_put_recent(struct status_page *page, const struct profile_process *p
     /* After a head, the first are the likeliest; without one, the last. */
     size_t shown = page->options->brief ? amounts_least(count, BRIEF_ROWS) : count;
     size_t first = pulse->stored.fault && pulse->stored.heads[0].site ? 0 : count - shown;
-    for (size_t i = first; i < first + shown; i++)
+    for (size_t i = first; i < first + shown; i++) {
+        buffer_add(&page->line, "    ");
         put_launch(page, pulse->recent[i], pulse->stored.recent[i].count);
+    }
     if (shown < count)
         buffer_format(&page->line, "    and %zu more: 'khook status' has them", count - shown);
     else if (pulse->stored.recent_left)

@@ -22,6 +22,7 @@ void status_name_work(struct status_page *page, const struct profile_site *site)
 /* These put indented lines. */
 void status_put_origin(struct status_page *page, const struct profile_site *site);
 void status_put_recent(struct status_page *page, const struct profile_process *process, const char *title);
+void status_put_last_launch(struct status_page *page, const struct profile_process *process);
 void status_put_threads(struct status_page *page, const struct profile_process *process);
 void status_put_heads(struct status_page *page, const struct profile_process *process);
 

@@ -125,8 +125,10 @@ static void describe_lateness(struct status_page *page, const struct profile_pro
     if (late->gone || page->verdict->troubles[process->index] || pulse->calls[0].since || !pulse->last_launch)
         return;
     status_put(page);
-    buffer_format(line, "  no launch for %s, and no thread in the driver: it is held up on the host",
-                  units_time(amounts_less(pulse->time, pulse->last_launch)).text);
+    buffer_format(line, "  no launch for %s, and no thread in the driver: it %s held up on the host",
+                  units_time(amounts_less(pulse->time, pulse->last_launch)).text,
+                  process->ended == ENDED_RUNNING ? "is" : "was");
+    status_put_last_launch(page, process);
 }
 
 static void put_stuck_gpu(struct status_page *page, const struct profile_process *process)
@@ -201,6 +203,7 @@ static void put_trouble(struct status_page *page, const struct profile_process *
         buffer_format(&page->line,
                       "the host is deadlocked: every thread waits for another, and nothing was launched for %s",
                       units_time(amounts_less(pulse->time, pulse->last_launch)).text);
+        status_put_last_launch(page, process);
     } else {
         buffer_format(&page->line, "no sign of life for %s: it is suspended, or its disk does not answer",
                       units_time(amounts_less(liveness_now(), pulse->time)).text);
@@ -341,6 +344,7 @@ static void put_quiet_process(struct status_page *page, const struct profile_pro
     describe_life(&page->line, process);
     status_put(page);
     if (process->ended != ENDED_EXIT) {
+        status_put_last_launch(page, process);
         status_put_threads(page, process);
         status_put_recent(page, process, "launched, and not known to have ended");
     }
@@ -386,7 +390,7 @@ static void put_heading(struct status_page *page)
     buffer_format(&page->line, "%s%s: %s", page->options->prefix ? page->options->prefix : "",
                   verdict_state_name(verdict->state), meanings[verdict->trouble]);
     if (verdict->state == RUN_STUCK && verdict->process->ended != ENDED_RUNNING)
-        buffer_format(&page->line, " (so it was when the process %s)",
+        buffer_format(&page->line, " (as things stood when the process %s)",
                       verdict->process->ended == ENDED_EXIT ? "exited" : "was killed");
     status_put(page);
 }

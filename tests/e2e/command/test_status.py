@@ -126,7 +126,8 @@ def test_thread_that_a_full_queue_holds_in_a_launch_is_seen(jobs):
 
 
 def test_host_deadlock(jobs):
-    assert "the host is deadlocked" in jobs["deadlock"].verdict("stuck", [], cause="deadlock")
+    text = jobs["deadlock"].verdict("stuck", [], cause="deadlock")
+    assert "the host is deadlocked" in text and re.search(r"its last launch was k\w+ spin", text)
 
 
 def test_cupti_call_that_never_returns_does_not_silence_the_pulse(jobs):
@@ -161,6 +162,7 @@ def test_fault_names_the_launches_that_can_have_caused_it(jobs, name, suspects, 
             [
                 "never came: made 6 of the 7 collectives",
                 "held up on the host",
+                "its last launch was a replay of graph",
                 "ranks 0-1, 3: waiting in ncclAllReduce",
             ],
         ),
