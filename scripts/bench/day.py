@@ -11,6 +11,8 @@ from scripts.bench.tools import BUILD, KHOOK, Program, Row, preloaded
 DAY = BUILD / "bench/day"
 LAUNCHES = 100_000_000
 HOT_TOKENS, HOT_CALLS = 7001, 100_000
+# At the durations that the simulator gives products of these sizes, the day would take an hour.
+BRIEF_KERNELS = {"SIMGPU_DURATIONS": "*=10"}
 
 
 def peak_megabytes(program: Program) -> float:
@@ -26,8 +28,8 @@ def ask(*arguments: object) -> Any:
 
 def day() -> Iterator[Row]:
     folder = Path("khook-out/day")
-    floor = peak_megabytes(Program(DAY, 1_000_000))
-    peak = peak_megabytes(Program(DAY, LAUNCHES, env=preloaded(run="day")))
+    floor = peak_megabytes(Program(DAY, 1_000_000, env=BRIEF_KERNELS))
+    peak = peak_megabytes(Program(DAY, LAUNCHES, env=BRIEF_KERNELS | preloaded(run="day")))
     coverage = ask("report", folder, "--format", "json")["coverage"]
     operators = ask("export", "shapes", folder)["operators"]
     own_row = sum(op["calls"] for op in operators if op["args"].get("n") == HOT_TOKENS and "sizes" not in op)
