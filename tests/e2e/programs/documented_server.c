@@ -24,10 +24,12 @@ int main(void)
     puts("ready");
     fflush(stdout);
     do {
+        nvtxRangePushA("execute_context_0(0)_generation_4(4)");
         nvtxRangePushA("step");
         OK(cublasSgemm(cublas, CUBLAS_OP_N, CUBLAS_OP_N, 64, 64, 64, &one, matrix, 64, matrix, 64, &one, matrix, 64));
         decode(NULL);
         OK(cuCtxSynchronize());
+        nvtxRangePop();
         nvtxRangePop();
     } while (poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, 20) == 0);
     return 0;
