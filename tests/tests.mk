@@ -98,7 +98,7 @@ fuzz-run: $(FUZZERS:=.run)
 .SECONDARY: $(FUZZERS)
 $(BUILD)/fuzzers/%.run: $(BUILD)/fuzzers/%
 	@mkdir -p $<.corpus
-	@$< $(FUZZ_LIMIT) -timeout=60 -close_fd_mask=3 -artifact_prefix=$<. \
+	@$< $(FUZZ_LIMIT) -timeout=60 -close_fd_mask=3 -artifact_prefix=$(abspath $<). \
 	    $(addprefix -dict=,$(wildcard tests/fuzz/$*.dict)) $<.corpus $(wildcard tests/fuzz/seeds/$*) 2>$<.log \
 	    || { tail -n 60 $<.log; exit 1; }
 	@echo "$*: $$(tail -n 1 $<.log)"

@@ -43,7 +43,7 @@ static void search_throttling(struct findings *findings, const struct profile *p
     struct gpu_state state;
     const struct profile_device *device = worst(profile, true, &state);
     double slowing = device ? 1 - state.clock_mhz / state.max_clock_mhz : 0;
-    if (!(slowing >= NOTABLE_SLOWING))
+    if (!device || !(slowing >= NOTABLE_SLOWING))
         return;
     struct arena *arena = &findings->arena;
     struct buffer reasons = {0};
