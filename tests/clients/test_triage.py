@@ -39,7 +39,9 @@ def test_held_bytes_are_pytorchs_own(stages):
 def test_tensors_are_held_by_operator_and_module(stages):
     rows = json.loads(run_khook("report", stages[1], "--by", "memory", "--format", "json").stdout)["rows"]
     results = [row for row in rows if row["kind"] == "tensors" and row["operator"] == "aten::linear"]
-    assert {row["module"]: row["blocks"] for row in results} == {"up": 0, "down": 20}
+    # The first product also takes cuBLAS's workspace, which PyTorch keeps.
+    assert {row["module"]: row["blocks"] for row in results} == {"up": 1, "down": 20}
+    assert [row["held_bytes"] for row in results if row["module"] == "up"] == [32 << 20]
 
 
 def test_out_of_memory_is_a_fault_alive_and_dead(stages):
