@@ -62,11 +62,24 @@ static void add_row(struct table *table, const struct step_row *row, const struc
     buffer_free(&tokens);
 }
 
+/* Of rows that took equally long, the earlier counts as the heavier. */
+static size_t count_heavier(const struct step_rows *steps, size_t row)
+{
+    uint64_t own_ns = steps->rows.items[row].totals.wall.sum;
+    size_t heavier = 0;
+    for (size_t i = 0; i < steps->rows.count; i++) {
+        uint64_t ns = steps->rows.items[i].totals.wall.sum;
+        heavier += ns > own_ns || (ns == own_ns && i < row);
+    }
+    return heavier;
+}
+
 void steps_table_fill(struct table *table, const struct step_rows *steps, enum steps_by by, size_t top)
 {
     add_columns(table, by, steps->total.totals.tokens);
-    for (size_t i = 0; i < steps->rows.count && (!top || i < top); i++)
-        add_row(table, &steps->rows.items[i], &steps->total);
+    for (size_t i = 0; i < steps->rows.count; i++)
+        if (!top || count_heavier(steps, i) < top)
+            add_row(table, &steps->rows.items[i], &steps->total);
     if (table->has_total)
         add_row(table, &steps->total, &steps->total);
 }

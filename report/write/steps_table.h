@@ -5,7 +5,7 @@
 #include "report/analyze/steps.h"
 #include "report/write/table.h"
 
-/* Columns and the first `top` rows (0: all), and a total if the table has one. */
+/* Columns, the `top` rows with the most time (0: all) in their own order, and a total if the table has one. */
 void steps_table_fill(struct table *table, const struct step_rows *steps, enum steps_by by, size_t top);
 
 /* "steps" and "slow_steps", into an open object. */

@@ -63,5 +63,5 @@ const struct view_kind view_step = {
     .name = "step",
     .needs_timeline = true,
     .build = build,
-    .summary = {60, tells_more},
+    .summary = {20, tells_more},
 };

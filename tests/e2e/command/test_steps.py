@@ -44,6 +44,12 @@ def test_whole_screens(khook, tmp_path, flags):
     assert khook("report", "trace.json", *flags.split()).stdout == (SCREENS / f"{name}.txt").read_text()
 
 
+def test_top_keeps_the_steps_that_took_most_time(khook, tmp_path):
+    path = server(tmp_path / "trace.json", TRAFFIC)
+    rows = json.loads(khook("report", path, "--by", "step", "--top", 2, "--format", "json").stdout)["rows"]
+    assert [(row["phase"], row["count"]) for row in rows] == [("decode", 8), ("decode", 10)]
+
+
 def test_slow_steps_name_the_kernel_or_the_call(tmp_path):
     summary = report(server(tmp_path / "trace.json", TRAFFIC, stalls={3: "kernel", 15: "allocation"}))
     assert [(step["number"], step["kind"], step["cause"]) for step in summary["slow_steps"]] == [
