@@ -9,6 +9,7 @@
 #include "report/analyze/modules.h"
 #include "report/analyze/phases.h"
 #include "report/analyze/stragglers.h"
+#include "report/base/amounts.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/write/prose.h"
@@ -17,7 +18,9 @@
 #include "report/write/summary.h"
 #include "report/write/views.h"
 
+#define SCREEN_LINES 39 /* and a blank one before them */
 #define SCREEN_FAMILIES 10
+#define FEWEST_FAMILIES 3
 #define SCREEN_WARNINGS 5
 #define SCREEN_FINDINGS 3
 #define ALIGNED_NAME 11
@@ -29,6 +32,7 @@ struct page {
     FILE *out;
     struct style style;
     struct activity activity;
+    size_t families; /* how many rows they get */
     const char *next_id;
     bool next_is_public; /* an operator that a reproducer can call */
 };
@@ -199,8 +203,7 @@ static void write_families(struct page *page)
     struct groups families;
     struct table table = {0};
     groups_build(&families, page->profile, &grouping_family);
-    size_t top = page->options->top ? page->options->top : SCREEN_FAMILIES;
-    top = top < families.rows.count ? top : families.rows.count;
+    size_t top = page->families = amounts_least(page->families, families.rows.count);
     bool any_moves = false;
     for (size_t i = 0; i < top; i++)
         any_moves |= family_row_moves(families.rows.items[i]);
@@ -299,27 +302,57 @@ static void write_details(const struct page *page)
     buffer_free(&peaks);
 }
 
+static void write_page(struct page *page, FILE *out)
+{
+    const struct summary_options *options = page->options;
+    struct status_options status = {.brief = true, .prefix = "khook: ", .path_hint = options->path_hint};
+    page->out = out;
+    bool has_status = status_write_text(page->profile, out, &page->style, &status);
+    if (has_status)
+        fputc('\n', out);
+    summary_write_heading(page->profile, out, &page->style);
+    write_warnings(page);
+    write_activity(page);
+    write_phases(page);
+    write_buckets(page);
+    /* After a hang or a fault the screen has no room for these, and its reader no use. */
+    if (!has_status || !options->first_screen) {
+        write_families(page);
+        write_findings(page);
+    }
+    if (!options->first_screen)
+        write_details(page);
+    write_next_steps(page);
+}
+
+/* The lightest families give way to warnings and findings. */
+static void fit_to_screen(struct page *page)
+{
+    char *text = NULL;
+    size_t length = 0, lines = 0;
+    FILE *trial = open_memstream(&text, &length);
+    if (!trial)
+        return;
+    write_page(page, trial);
+    fclose(trial);
+    for (size_t i = 0; i < length; i++)
+        lines += text[i] == '\n';
+    free(text);
+    page->families = amounts_most(amounts_less(page->families, amounts_less(lines, SCREEN_LINES)), FEWEST_FAMILIES);
+}
+
 void summary_write_text(const struct profile *profile, const struct findings *findings, FILE *out,
                         const struct summary_options *options)
 {
-    struct page page = {profile, findings, options, out, options->style, activity_of(profile), NULL, false};
+    struct page page = {.profile = profile,
+                        .findings = findings,
+                        .options = options,
+                        .style = options->style,
+                        .activity = activity_of(profile),
+                        .families = options->top ? options->top : SCREEN_FAMILIES};
     if (!page.style.width)
         page.style.width = SUMMARY_WIDTH;
-    struct status_options status = {.brief = true, .prefix = "khook: ", .path_hint = options->path_hint};
-    bool has_status = status_write_text(profile, out, &page.style, &status);
-    if (has_status)
-        fputc('\n', out);
-    summary_write_heading(profile, out, &page.style);
-    write_warnings(&page);
-    write_activity(&page);
-    write_phases(&page);
-    write_buckets(&page);
-    /* After a hang or a fault the screen has no room for these, and its reader no use. */
-    if (!has_status || !options->first_screen) {
-        write_families(&page);
-        write_findings(&page);
-    }
-    if (!options->first_screen)
-        write_details(&page);
-    write_next_steps(&page);
+    if (options->first_screen)
+        fit_to_screen(&page);
+    write_page(&page, out);
 }

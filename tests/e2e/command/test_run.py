@@ -3,6 +3,7 @@
 import fcntl
 import json
 import os
+import re
 import shutil
 import signal
 import stat
@@ -13,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.harness import DEADLINE_S, KHOOK, LIBRARY, PROGRAMS, clean_environment, wait_until
+from tests.support.puppet import GPU
 from tests.support.recordings import model
 
 WORK = PROGRAMS / "report_work"
@@ -21,6 +23,24 @@ FILES = ["summary.txt", "summary.json", "shapes.json"]
 
 def screens(text):
     return text.count(" executions, ")
+
+
+CROWDED = """
+use()
+names = ["gemm", "flash_fwd", "rms_norm", "elementwise", "ncclDevKernel_AllReduce", "conv2d", *"abcdef"]
+for context, generation in [(9, 0), (0, 4), (9, 4)] * 3:
+    with label(f"execute_context_{context}({context})_generation_{generation}({generation})"):
+        for name in names:
+            work(name, ns=100_000)
+            time.sleep(0.002)
+        fill(64)
+"""
+
+
+def test_the_lightest_families_give_way_on_a_crowded_screen(sim):
+    run = sim.khook("run", "--", sys.executable, GPU, CROWDED, env={"COLUMNS": 60})
+    assert len(run.stderr.splitlines()) == 40
+    assert 3 <= len(re.findall(r"^f[0-9a-f]{7} ", run.stderr, re.M)) < 10
 
 
 def test_files_and_first_screen(sim):
