@@ -298,7 +298,8 @@ static void put_alarm(struct status_page *page)
             "%u more rank%s of the communicator left no recording here: give their folders too, or ask on their hosts",
             page->verdict->unseen_ranks, units_plural(page->verdict->unseen_ranks));
     status_put(page);
-    put_next(page, groups.items[0].members.items[0]);
+    if (groups.count)
+        put_next(page, groups.items[0].members.items[0]);
     for (size_t i = 0; i < groups.count; i++)
         free(groups.items[i].members.items);
     free(groups.items);

@@ -94,7 +94,8 @@ static void seeded(void)
 {
     size_t peak = 0;
     CUcontext other = NULL;
-    seed = (unsigned)strtoul(getenv("SEED"), NULL, 10);
+    const char *given = getenv("SEED");
+    seed = given ? (unsigned)strtoul(given, NULL, 10) : 0;
     scenario_start_gpu();
     OK(cuCtxCreate(&other, NULL, 0, 0));
     scenario_allocate(3 * MIB);

@@ -9,7 +9,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags)
 {
     uint32_t version = 0;
     cuptiGetVersion(&version);
-    while (access(getenv("STUCK_FLUSH"), F_OK) == 0)
+    const char *flag = getenv("STUCK_FLUSH");
+    while (flag && access(flag, F_OK) == 0)
         pause();
     __typeof__(cuptiActivityFlushAll) *real = dlsym(dlopen("libcupti.so.13", RTLD_LAZY), "cuptiActivityFlushAll");
     return real(flags);

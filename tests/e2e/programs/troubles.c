@@ -216,7 +216,8 @@ static void stuck_layer(CUstream stream)
 
 static void join_ranks(void)
 {
-    rank = (int)strtol(getenv("RANK"), NULL, 10);
+    const char *given = getenv("RANK");
+    rank = given ? (int)strtol(given, NULL, 10) : 0;
     warm_up();
     OK(ncclCommInitRank(&comm, RANKS, (ncclUniqueId){{1}}, rank));
     all_reduce(side, SHORT);
