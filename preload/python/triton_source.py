@@ -53,6 +53,14 @@ def free_names(source: str) -> list[str]:
     return sorted({name.id for name in names} - bound)
 
 
+def attributes_read(source: str, name: str) -> list[str]:
+    """Those of `name`; none if it is also used as a whole."""
+    nodes = list(ast.walk(ast.parse(source)))
+    uses = [node for node in nodes if isinstance(node, ast.Name) and node.id == name]
+    read = [node.attr for node in nodes if isinstance(node, ast.Attribute) and node.value in uses]
+    return sorted(set(read)) if len(read) == len(uses) else []
+
+
 class Module:
     """Collects a kernel, the jit functions that it calls, and the modules and constants that they name."""
 
@@ -85,21 +93,31 @@ class Module:
         scope = scope_of(function)
         for name in free_names(function.src):
             if name in scope:
-                self.add_name(name, scope[name])
+                self.add_name(name, scope[name], function.src)
             elif name not in self.defined and not hasattr(builtins, name):
                 self.whole = False
         self.body.append(f"{decorator_of(function)}\n{function.src.rstrip()}")
 
-    def add_name(self, name: str, value: Any) -> None:
+    def add_name(self, name: str, value: Any, source: str) -> None:
         if isinstance(value, types.ModuleType):
             if self.is_new(name, value):
                 self.imports.append(f"import {value.__name__}" + ("" if name == value.__name__ else f" as {name}"))
             return
         expression = self.expression(value)
         if expression is None:
-            self.whole = False
+            self.add_stand_in(name, value, attributes_read(source, name))
         elif self.is_new(name, value):
             self.body.append(f"{name} = {expression}")
+
+    def add_stand_in(self, name: str, value: Any, attributes: list[str]) -> None:
+        """For an object of which only constants are read, as in the default `LIMIT: tl.constexpr = float8_info.max`."""
+        expressions = [self.expression(getattr(value, attribute, value)) for attribute in attributes]
+        if not expressions or None in expressions:
+            self.whole = False
+            return
+        if self.is_new(name, value):
+            self.body.append(f'{name} = type("Constants", (), {{}})()')
+        self.body.append("\n".join(f"{name}.{attribute} = {text}" for attribute, text in zip(attributes, expressions)))
 
     def expression(self, value: Any) -> str | None:
         """Python that gives `value` inside this module, which gains whatever that needs; None if there is none."""

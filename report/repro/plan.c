@@ -4,15 +4,19 @@
 #include <math.h>
 #include <regex.h>
 
+#include "report/analyze/enclosing.h"
 #include "report/analyze/family_curve.h"
 #include "report/analyze/groupings.h"
 #include "report/analyze/lookup.h"
 #include "report/analyze/samples.h"
 #include "report/base/pattern.h"
+#include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/repro/support.h"
 
 #define SHAPES_OF_A_FAMILY 8
+/* A shape within 5% of a mean time is as typical as any. */
+#define NEAR_ENOUGH 0.05
 
 bool launches_same_work(const struct profile_site *a, const struct profile_site *b)
 {
@@ -220,22 +224,47 @@ static bool choose_graph(struct plan *plan, const struct profile_graph *graph)
     return any;
 }
 
-/* The heaviest of the sites' calls, and before all others one with a sample. */
+static double whole_time(const struct group *calls)
+{
+    return units_ratio((double)calls->totals.sum * (double)totals_count(&calls->totals), (double)calls->totals.timed);
+}
+
+static double mean_call_ns(const struct groups *shapes)
+{
+    double ns = 0, calls = 0;
+    for (size_t i = 0; i < shapes->rows.count; i++) {
+        const struct group *shape = shapes->rows.items[i];
+        ns += shape->totals.timed ? whole_time(shape) : 0;
+        calls += shape->totals.timed ? (double)shape->calls : 0;
+    }
+    return units_ratio(ns, calls);
+}
+
+/* The shape that takes about as long as the mean of the sites' calls, and of several the heaviest. One with a sample
+ * comes before all others. */
 static struct repro_case *typical_of(struct plan *plan, const struct profile_site *const *sites, size_t count)
 {
-    struct tally *best = NULL;
+    struct groups shapes;
+    groups_build_from(&shapes, sites, count, &grouping_op);
+    struct repro_case *best = NULL;
     bool best_is_sampled = false;
-    for (size_t i = 0; i < count; i++) {
-        struct tally *tally = map_get(&plan->by_operator, hash_pointer(0, sites[i]->op));
-        if (!tally || tally == best)
+    double mean = mean_call_ns(&shapes), least = INFINITY;
+    for (size_t i = 0; i < shapes.rows.count; i++) {
+        const struct group *shape = shapes.rows.items[i];
+        struct repro_case *call = map_get(&plan->by_operator, hash_pointer(0, shape->heaviest->op));
+        if (!call)
             continue;
-        bool is_sampled = samples_any_usable(sites[i]->op);
-        if (!best || (is_sampled == best_is_sampled ? by_time(&tally, &best) < 0 : is_sampled)) {
-            best = tally;
+        double off = fabs(log(units_ratio(whole_time(shape), (double)shape->calls * mean)));
+        double distance = isnan(off) ? INFINITY : fmax(off, NEAR_ENOUGH);
+        bool is_sampled = samples_any_usable(call->op);
+        if (!best || (is_sampled == best_is_sampled ? distance < least : is_sampled)) {
+            best = call;
             best_is_sampled = is_sampled;
+            least = distance;
         }
     }
-    return best ? &best->call : NULL;
+    groups_free(&shapes);
+    return best;
 }
 
 static void pick_for(struct plan *plan, const struct profile_site *const *sites, size_t count)
@@ -311,11 +340,26 @@ static struct repro_case *stand_in_for(struct plan *plan, struct repro_case *cal
     return outer;
 }
 
+/* The heaviest call of an operator that launches only through others. */
+static bool choose_enclosing(struct plan *plan, const char *name)
+{
+    const char *whole_name = enclosing_find(plan->profile, name);
+    struct repro_case *heaviest = NULL;
+    for (size_t i = 0; whole_name && i < plan->owned.count; i++) {
+        struct repro_case *call = plan->owned.items[i];
+        if (call->op->name == whole_name && (!heaviest || call->total_ns > heaviest->total_ns))
+            heaviest = call;
+    }
+    if (heaviest)
+        choose(plan, heaviest);
+    return heaviest != NULL;
+}
+
 bool plan_add_id(struct plan *plan, const char *id, bool all_shapes, struct error *error)
 {
     struct lookup found;
     if (!lookup_id(plan->profile, id, &found, error))
-        return false;
+        return choose_enclosing(plan, id);
     struct repro_case *call = found.op ? map_get(&plan->by_operator, hash_pointer(0, found.op)) : NULL;
     if (call)
         choose(plan, stand_in_for(plan, call));

@@ -68,9 +68,11 @@ static const char *python_missing(const struct repro_case *call, struct arena *a
         return "a trace has no source of a Triton kernel, and a recording by khook does";
     if (op->source == SOURCE_TORCH && ((schema && !strcmp(schema, "none")) || !is_operator_name(op->name)))
         return "it is no registered operator, so it cannot be called by name";
+    if (op->name_only && case_is_traced(call))
+        return "the trace has no shapes; record it with record_shapes=True";
     if (op->name_only)
-        return case_is_traced(call) ? "the trace has no shapes; record it with record_shapes=True"
-                                    : "its arguments were not recorded";
+        return call->site->op == op ? "its arguments were not recorded"
+                                    : "it launches only through other operators, so only its name was recorded";
     if (contents_lack_indices(op))
         return "the trace has no shapes for its indices";
     if (op->cut)

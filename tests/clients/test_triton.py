@@ -61,6 +61,7 @@ def run_source(sim, found, call):
 def test_the_noted_source_stands_alone(direct, sim):
     (found,) = notes(direct, "odd_kernel")
     assert found["expressions"] == "DTYPE,ACTIVATION"
+    assert "HALF.max = float('65504.0')" in found["source"]
     call = "odd_kernel[(1,)]((x, x), None, 1, 0.5, True, tl.dtype('fp16'), double, 'fast')"
     assert run_source(sim, found, call).name == "odd_kernel"
 

@@ -6,6 +6,7 @@ import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
 OFFSET = tl.constexpr(3)
+HALF = torch.finfo(torch.float16)
 
 
 @triton.jit
@@ -23,8 +24,8 @@ def cat_kernel(left, right, out, rows, LEFT: tl.constexpr, RIGHT: tl.constexpr):
 
 
 @triton.jit
-def double(x):
-    return x * 2 + OFFSET
+def double(x, MOST: tl.constexpr = HALF.max):
+    return tl.minimum(x * 2 + OFFSET, MOST)
 
 
 @triton.jit

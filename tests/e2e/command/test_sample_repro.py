@@ -249,6 +249,26 @@ def test_an_engines_wrapper_offers_the_operator_inside_it(khook, tmp_path):
     assert f"can run alone: {operator_id(path, 1)} ({FA3})" in refusal
 
 
+def test_so_does_a_wrapper_that_launches_nothing_itself(khook, tmp_path):
+    recording, name = Sampled(), "vllm::unified_attention_with_output"
+    recording.call(FA3, paged_attention(2, 2), parent=recording.operator(name))
+    path = recording.write(tmp_path / "a.khook")
+    refusal = khook("repro", name, path, status=1).stderr
+    assert "only its name was recorded" in refusal and f"can run alone: {operator_id(path)} ({FA3})" in refusal
+
+
+def test_a_familys_shapes_take_as_long_as_the_calls_that_they_stand_for(khook, tmp_path):
+    """Each size is called as often, and takes as long as it is large. So the heaviest of a stretch is its largest."""
+    recording, sizes = Sampled(), range(100, 4100, 50)
+    for size in sizes:
+        op = recording.operator("aten::sin", {"self": dense(size, 64)}, outputs=[dense(size, 64)])
+        recording.kernel("sin", 10, 100 * size, op=op)
+    path = recording.write(tmp_path / "a.khook")
+    (family,) = {row["family"] for row in json.loads(khook("export", "shapes", path).stdout)["operators"]}
+    chosen = sorted(case["arguments"]["self"].shape[0] for case in cases_in(khook("repro", family, path).stdout))
+    assert len(chosen) == 8 and chosen[-1] < 0.95 * sizes[-1]
+
+
 def test_a_cudnn_call_runs_through_the_operator_above_it(khook, tmp_path):
     recording = Sampled()
     above = recording.operator("aten::cudnn_convolution", {"self": dense(1, 3, 8, 8), "weight": dense(4, 3, 3, 3)})
