@@ -12,12 +12,13 @@ from tests.support.harness import Simulator, run_khook
 
 # One at a time, so that the length of every call is known. A prompt is a call outside graphs, and the rest are replays.
 REQUESTS = [Tokens(150, 4), Tokens(33, 3), Tokens(201, 5)]
+SMALL = "--max-num-seqs 8 --max-num-batched-tokens 256"
+TRITON = "--attention-backend TRITON_ATTN"
 JOBS = {
-    model: Server("vllm", model, requests=REQUESTS, flags="--max-num-seqs 8 --max-num-batched-tokens 256", clients=1,
-                  settings={"KHOOK_VALUES": "on"})
-    for model in ("tiny-dense", "tiny-moe")
-}  # fmt: skip
-ATTENTION, EXPERTS = "_vllm_fa3_C::fwd", "fused_moe_kernel"
+    name: Server("vllm", model, requests=REQUESTS, flags=f"{SMALL} {flags}", clients=1, settings={"KHOOK_VALUES": "on"})
+    for name, model, flags in [("dense", "tiny-dense", ""), ("moe", "tiny-moe", ""), ("triton", "tiny-dense", TRITON)]
+}
+EXPERTS = "fused_moe_kernel"
 
 pytestmark = [
     pytest.mark.timeout(2 * DEADLINE_S),
@@ -25,14 +26,22 @@ pytestmark = [
 ]
 
 
+def attention_of(job):
+    """Its name, and those of its queries' offsets and its keys' lengths."""
+    if TRITON in job.flags:
+        return "kernel_unified_attention", "query_start_len_ptr", "seq_lens_ptr"
+    return "_vllm_fa3_C::fwd", "cu_seqlens_q", "seqused_k"
+
+
 def test_sampled_lengths_are_those_of_the_requests(outcome):
     """The simulated GPU runs no kernel, so only what the engine copies from the host is right: the lengths."""
+    attention, offsets, lengths = attention_of(outcome.job)
     operators = outcome.since_warm("export", "shapes")["operators"]
-    samples = [sample for row in operators if row["name"] == ATTENTION for sample in row.get("samples", [])]
+    samples = [sample for row in operators if row["name"] == attention for sample in row.get("samples", [])]
     model = MODELS[outcome.job.model]
     found = set()
     for sample in samples:
-        queries, keys = sample["values"]["cu_seqlens_q"][1], sample["values"]["seqused_k"][0]
+        queries, keys = sample["values"][offsets][1], sample["values"][lengths][0]
         found.add((queries, keys, sample["in_graph"]))
         pairs = queries * keys - queries * (queries - 1) // 2
         assert sample["flops"] == 4 * model["num_attention_heads"] * model["head_dim"] * pairs
@@ -56,10 +65,11 @@ def test_the_heaviest_families_run_or_are_refused_with_a_reason(outcome, tmp_pat
         else:
             assert row["status"] == "no reproducer" and "addresses" in row["message"], row
     ran = {row["name"]: row["contents"] for row in rows if row["status"] == "ok"}
-    assert ran[ATTENTION] == "sampled"
+    attention, *_ = attention_of(outcome.job)
+    assert ran[attention] == "sampled"
     assert (EXPERTS in ran) == ("moe" in outcome.job.model)
-    (attention,) = (row["id"] for row in families if row["name"] == ATTENTION)
-    covered = {row["phase"]: row["covered_share"] for row in results["families"] if row["id"] == attention}
+    own = {row["id"] for row in families if row["name"] == attention}
+    covered = {row["phase"]: row["covered_share"] for row in results["families"] if row["id"] in own}
     assert covered == {"prefill": 1, "decode": 1}
 
 
