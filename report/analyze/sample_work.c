@@ -46,7 +46,7 @@ static double plausible(double amount)
     return amount >= 0 && amount < 0x1p63 ? round(amount) : NAN;
 }
 
-struct sample_work sample_work_of(const struct profile_sample *sample)
+struct sample_work sample_work_of(const struct profile_sample *sample, const struct profile_operator *op)
 {
     struct sample_work work = NO_WORK;
     struct role_call call;
@@ -54,6 +54,8 @@ struct sample_work sample_work_of(const struct profile_sample *sample)
     work.has_roles = role_call_read(&call, sample->call);
     if (!tensors_fit(sample))
         fault = "it holds more than its tensors do";
+    else if (!work.has_roles && role_call_read(&call, op))
+        fault = "its arguments are not of its operator's kind";
     else if (!work.has_roles)
         work.cost = cost_of(sample->call);
     else if (!has_deciding_tensors(&call, sample))

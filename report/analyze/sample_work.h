@@ -17,7 +17,8 @@ struct sample_work {
     amount_list loads;    /* the rows of each expert or group */
 };
 
-struct sample_work sample_work_of(const struct profile_sample *sample);
+/* `op` is the operator that the sample is said to be of. */
+struct sample_work sample_work_of(const struct profile_sample *sample, const struct profile_operator *op);
 void sample_work_free(struct sample_work *work);
 
 #endif

@@ -14,7 +14,7 @@ static void add_unsorted(sample_list *samples, const struct profile_operator *op
     /* A selection empties the totals of the sites that it leaves out. */
     for (const struct profile_sample *sample = op->samples; sample; sample = sample->next)
         if (totals_count(&sample->site->totals))
-            VECTOR_PUSH(*samples, (struct worked_sample){sample, op, sample_work_of(sample)});
+            VECTOR_PUSH(*samples, (struct worked_sample){sample, op, sample_work_of(sample, op)});
 }
 
 void samples_add(sample_list *samples, const struct profile_operator *op)

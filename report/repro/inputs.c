@@ -155,7 +155,7 @@ static const char *prepare_by_roles(struct plan *plan, struct repro_case *call, 
     const char *fault = MAKERS[draft->call.layout->work](draft);
     if (fault)
         return fault;
-    struct sample_work work = sample_work_of(&draft->sample);
+    struct sample_work work = sample_work_of(&draft->sample, call->op);
     if (work.fault)
         return arena_format(&plan->arena, "no valid contents fit its tensors' sizes (%s)", work.fault);
     if (call->change.size || call->change.context || call->op->sizes)

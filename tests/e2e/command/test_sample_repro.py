@@ -201,6 +201,17 @@ def test_a_sample_that_is_not_valid_gives_a_warning_and_a_made_up_one(repro, cha
     assert_pages_agree(result.arguments[0])
 
 
+def test_so_does_a_sample_whose_arguments_are_of_another_kind(khook, tmp_path):
+    recording = Sampled()
+    recording.call(FA3, paged_attention(6, 2), SAMPLES[0])
+    queries = value(dense(6, HEADS, WIDTH))
+    recording.samples = [sample.replace(queries, value(dense(6, 1 << 50, WIDTH)), 1) for sample in recording.samples]
+    path = recording.write(tmp_path / "a.khook")
+    result = khook("repro", operator_id(path), path)
+    assert "not of its operator's kind" in result.stderr
+    assert_pages_agree(cases_in(result.stdout)[0]["arguments"])
+
+
 def test_a_damaged_file_of_samples_gives_a_warning_and_valid_contents(khook, tmp_path):
     recording = Sampled()
     recording.call(FA3, paged_attention(6, 2), SAMPLES[0], SAMPLES[1])
