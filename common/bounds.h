@@ -50,7 +50,8 @@
     X(BLOCKS, "allocations", "further allocations are not counted as held", "allocate fewer, larger blocks") \
     X(CHANNELS, "communicators", "'khook status' cannot compare the ranks of further communicators and peers", \
       "use fewer communicators") \
-    X(SAMPLES, "samples", "some operators and graphs have no samples", "leave KHOOK_VALUES at on, or " BOUND_SHORTER)
+    X(SAMPLES, "samples", "some operators and graphs have no samples", "leave KHOOK_VALUES at on, or " BOUND_SHORTER) \
+    X(GLIMPSED, "sampled_sites", "some estimates have no interval", BOUND_SHORTER)
 // clang-format on
 
 enum bound {

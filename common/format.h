@@ -7,6 +7,7 @@
 #define KHOOK_COMMON_FORMAT_H
 
 #include "common/bounds.h"
+#include "common/glimpses.h"
 #include "common/hash.h"
 #include "common/holding_format.h"
 #include "common/numbers.h"
@@ -87,6 +88,7 @@ static inline uint32_t format_body_check(const void *body, size_t size)
     X(HOLDERS, 80, struct format_holder, 64)        /* a refusal knows them by their index */  \
     X(ACCOUNTS, 81, struct format_account, 1072)    /* common/holding_format.h */              \
     X(STEPS, 71, struct format_steps, 48)           /* in no order */                          \
+    X(GLIMPSED, 73, struct format_glimpsed, 216)    /* in no order */                          \
     X(REPLAYS, 72, struct format_replays, 32)       /* an element's index is graph * PHASE_COUNT + phase */
 
 /* The state and the pages are rewritten in place. Each (type, key) has up to two copies, and a write replaces the
@@ -121,7 +123,7 @@ enum {
  * cupti_version, cupti_path, graphs, shapes, stacks, rules, python (sys.executable), torch_version, triton_version,
  * capture (the setting), capture_skipped and capture_matched (present once a launch has been), capsule (the name of
  * the last one saved), step (the setting, unless it is auto), step_source (a name from common/steps.h), step_label,
- * library_path (LD_LIBRARY_PATH),
+ * library_path (LD_LIBRARY_PATH), detail (the level, unless it is full), sample_one_in,
  * step_group (equal in the processes that take their steps together), first_step_ns. Numbers are decimal. A fact that
  * is not known is absent. */
 
@@ -244,6 +246,7 @@ enum format_site_flag {
     SITE_COPIES = 256,     /* a call that makes a copy */
     SITE_ANY_GRID = 512,   /* stands for all grids; it has none, or that of the call which its size class shows */
     SITE_IN_PHASE = 1024,  /* a graph's node as steps run it: all but its phase is as in the site `original` */
+    SITE_UNSAMPLED = 2048, /* launched outside a glimpse: it has no operator, stack or time */
 };
 
 #define FORMAT_NO_DEVICE 0xff
@@ -266,8 +269,8 @@ struct format_site {
     enum range_number range;      /* in a graph's node, only the ranges opened after the capture began */
     enum graph_number graph;      /* the graph that this is a node of, or the launch of */
     enum stack_number native_stack, python_stack;
-    uint8_t phase; /* enum phase */
-    uint8_t unused;
+    uint8_t phase;  /* enum phase */
+    uint8_t octave; /* of a copy below the full level of detail: how many bits its size has */
     uint16_t module;
 };
 
@@ -284,6 +287,16 @@ struct format_module {
 /* A stretch of time in which recording was on. */
 struct format_window {
     uint64_t start, ns;
+};
+
+/* Below the full level of detail. */
+struct format_glimpses {
+    uint32_t by_clock, by_step; /* how many random ones there have been */
+    uint32_t unused;
+    uint32_t request;  /* the serial of the last `khook detail` that has ended or was refused */
+    uint64_t asked_ns; /* for how long those have recorded in all */
+    uint64_t asked_until;
+    char refusal[320]; /* why that request recorded nothing; zero-terminated */
 };
 
 struct format_state {
@@ -306,6 +319,7 @@ struct format_state {
     uint32_t began_late;     /* 1 if it was off when CUDA started */
     /* The newest windows. Opening n, from 0, is at n % FORMAT_WINDOWS. */
     struct format_window windows[FORMAT_WINDOWS];
+    struct format_glimpses glimpses;
 };
 
 /* Elements that were never used are all zeros. */
@@ -347,6 +361,15 @@ struct format_totals {
     uint32_t unbucketed; /* times for which there was no room in either; it saturates */
     /* Where the operator is a size class: the sum, over the launches, of the size that moves less the one shown. */
     int64_t size_offset;
+};
+
+/* A site's times, by the glimpse that they were launched in, less 1. For a SITE_STEP, those of its steps' launches
+ * outside graphs. */
+struct format_glimpsed {
+    enum site_number site;
+    uint32_t counts[GLIMPSE_ASKED];
+    uint64_t ns[GLIMPSE_ASKED];
+    uint64_t unsampled; /* for a SITE_STEP: such launches that were in no glimpse */
 };
 
 #define FORMAT_HISTOGRAM_WIDTH 32

@@ -27,6 +27,10 @@ static const struct unit time_units[] = {{"ns", 1},
                                          {"h|hr|hour|hours", 3600000000000},
                                          {"d|day|days", 86400000000000},
                                          {NULL, 0}};
+/* A share is read in millionths. A bare number could mean a fraction or a percentage. */
+#define WHOLE_SHARE 1000000
+#define LEAST_SHARE 100
+static const struct unit share_units[] = {{"%", WHOLE_SHARE / 100}, {NULL, 0}};
 static const struct unit no_units[] = {{"", 1}, {NULL, 0}};
 
 static int word_index(const char *words, const char *word)
@@ -67,6 +71,20 @@ static bool parse_amount(const char *text, const struct unit *units, uint64_t *r
     return false;
 }
 
+bool settings_parse_time(const char *text, uint64_t *ns)
+{
+    return parse_amount(text, time_units, ns);
+}
+
+static bool parse_share(const char *word, uint64_t *one_in)
+{
+    uint64_t share = 0;
+    if (!parse_amount(word, share_units, &share) || share < LEAST_SHARE || share > WHOLE_SHARE)
+        return false;
+    *one_in = (WHOLE_SHARE + share / 2) / share;
+    return true;
+}
+
 static bool parse_number(const struct setting *setting, const char *word, uint64_t *result)
 {
     bool off = word_index("0|off|false|no", word) >= 0, on = word_index("1|on|true|yes", word) >= 0;
@@ -86,6 +104,8 @@ static bool parse_number(const struct setting *setting, const char *word, uint64
         return index >= 0;
     case SETTING_COUNT:
         return parse_amount(word, no_units, result);
+    case SETTING_SHARE:
+        return parse_share(word, result);
     case SETTING_START:
         if (!strcmp(word, "manual"))
             *result = START_MANUAL;
@@ -111,6 +131,8 @@ static const char *expectation(const struct setting *setting)
         return "a size such as 512K, 64M or 1G";
     case SETTING_TIME:
         return "a time such as 500ms, 30s or 5m";
+    case SETTING_SHARE:
+        return "a share from 0.01% to 100%";
     case SETTING_START:
         return "now, manual, profiler or a delay such as 30s";
     default:

@@ -11,6 +11,7 @@
 #include "common/job.h"
 
 enum { TIMER_WANTED_AUTO, TIMER_WANTED_CUPTI, TIMER_WANTED_EVENTS };
+enum detail { DETAIL_FULL, DETAIL_SAMPLED, DETAIL_LIGHT };
 enum { GRAPHS_NODES, GRAPHS_WHOLE };
 enum { STACKS_FIRST, STACKS_ALL, STACKS_OFF };
 enum { MEMORY_DRIVER, MEMORY_TENSORS, MEMORY_OFF };
@@ -26,6 +27,9 @@ enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
 #define EACH_SETTING(X) \
     X(out, PATH, "KHOOK_OUT", "out", "DIR", "./khook-out", "holds one folder per run and a link 'latest'") \
     X(run, NAME, "KHOOK_RUN", "run", "NAME", "", "the run's name; ranks that share it share a folder") \
+    X(detail, CHOICE, "KHOOK_DETAIL", "detail", "full|sampled|light", "full", \
+      "'sampled' and 'light' count all launches but time only some, which costs less") \
+    X(one_in, SHARE, "KHOOK_SAMPLE", "sample", "PERCENT", "2%", "the share of a run that those two levels time") \
     X(timer, CHOICE, "KHOOK_TIMER", "timer", "auto|cupti|events", "auto", "the source of GPU times") \
     X(cupti, PATH, "KHOOK_CUPTI", "cupti", "FILE", "", "the path of libcupti, instead of searching for it") \
     X(graphs, CHOICE, "KHOOK_GRAPHS", "graphs", "nodes|whole", "nodes", \
@@ -67,8 +71,9 @@ enum { CAPTURE_ARGUMENTS, CAPTURE_ALL };
 #define SETTING_FIELD_CHOICE(field) uint64_t field /* the place of the word among the values */
 #define SETTING_FIELD_SWITCH(field) uint64_t field
 #define SETTING_FIELD_COUNT(field) uint64_t field
-#define SETTING_FIELD_SIZE(field) uint64_t field /* bytes */
-#define SETTING_FIELD_TIME(field) uint64_t field /* nanoseconds; 0 for none */
+#define SETTING_FIELD_SIZE(field) uint64_t field  /* bytes */
+#define SETTING_FIELD_TIME(field) uint64_t field  /* nanoseconds; 0 for none */
+#define SETTING_FIELD_SHARE(field) uint64_t field /* one part in so many */
 #define SETTING_FIELD_START(field) uint64_t field
 
 struct settings {
@@ -86,6 +91,7 @@ enum setting_type {
     SETTING_COUNT,
     SETTING_SIZE,
     SETTING_TIME,
+    SETTING_SHARE,
     SETTING_START
 };
 
@@ -104,6 +110,15 @@ extern const size_t settings_count;
 
 /* Stores one value. If it is bad, leaves the old one, and says in `error` what was expected. */
 bool settings_set(struct settings *settings, const struct setting *setting, const char *text, char *error, size_t size);
+
+/* A time as the settings take it, such as "500ms". */
+bool settings_parse_time(const char *text, uint64_t *ns);
+
+static inline const char *detail_name(enum detail detail)
+{
+    static const char *const names[] = {"full", "sampled", "light"};
+    return names[detail];
+}
 
 /* The defaults, then the environment. `complain`, if not NULL, gets a line for each bad value and each unknown KHOOK_
  * name. */

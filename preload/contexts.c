@@ -33,7 +33,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void);
 int InitializeInjection(void)
 {
     if (!initialising)
-        collector_start();
+        collector_start_injected();
     return 1;
 }
 

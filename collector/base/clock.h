@@ -18,6 +18,14 @@ static inline uint64_t clock_now(void)
     return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
 }
 
+/* The same, several times as quick, and up to a few milliseconds behind. */
+static inline uint64_t clock_coarse(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME_COARSE, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
 /* For deadlines: nobody can set this one. */
 static inline uint64_t clock_steady(void)
 {

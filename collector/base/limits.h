@@ -23,6 +23,7 @@
 #define LIMIT_KERNELS FORMAT_MOST_KERNEL
 #define LIMIT_HISTOGRAMS 12288
 #define LIMIT_HOT_HISTOGRAMS 2048 /* more, for sites with many times */
+#define LIMIT_GLIMPSED 16383      /* sites whose times are kept by glimpse */
 #define LIMIT_NOTICES FORMAT_MOST_NOTICE
 #define LIMIT_DEVICES 64
 #define LIMIT_HOLDERS 8192         /* call sites that allocate memory */

@@ -8,6 +8,7 @@
 
 _Atomic uint32_t state_word;
 _Atomic enum format_timer state_timer_in_use;
+_Atomic uint8_t state_open_glimpse = GLIMPSE_ALWAYS;
 
 static struct settings early_settings, final_settings;
 static const struct settings *_Atomic current_settings;
@@ -33,15 +34,36 @@ const struct settings *state_settings(void)
     return atomic_load_explicit(&current_settings, memory_order_acquire);
 }
 
-void state_load_settings(void (*complain)(const char *line))
+static void settle_detail(struct settings *settings, void (*complain)(const char *line), bool hooked)
+{
+    if (settings->detail != DETAIL_FULL && !hooked) {
+        complain("KHOOK_DETAIL: this program passes khook's hooks by, so only the full level can count its launches");
+        settings->detail = DETAIL_FULL;
+    }
+    if (settings->detail == DETAIL_FULL)
+        return;
+    /* Events time whole graphs at these levels. */
+    settings->graphs = GRAPHS_NODES;
+    if (settings->timer == TIMER_WANTED_EVENTS)
+        settings->detail = DETAIL_LIGHT;
+    state_open_glimpse = GLIMPSE_NONE;
+}
+
+void state_load_settings(void (*complain)(const char *line), bool hooked)
 {
     settings_load(&final_settings, complain);
+    settle_detail(&final_settings, complain, hooked);
     current_settings = &final_settings;
 }
 
 bool state_times_nodes(void)
 {
-    return timer_traces(state_timer()) && state_settings()->graphs != GRAPHS_WHOLE;
+    return state_is_full() && timer_traces(state_timer()) && state_settings()->graphs != GRAPHS_WHOLE;
+}
+
+bool state_may_time_nodes(void)
+{
+    return state_is_full() ? state_times_nodes() : state_settings()->timer != TIMER_WANTED_EVENTS;
 }
 
 void state_listen(void (*changed)(bool describing))
@@ -62,9 +84,16 @@ static void change_state(uint32_t clear, uint32_t add)
     do
         after = before & STATE_STARTED ? (before & ~clear) + add : before;
     while (!atomic_compare_exchange_weak(&state_word, &before, after));
-    for (int i = 0; i < listener_count && (before >= STATE_RECORDING) != (after >= STATE_RECORDING); i++)
-        listeners[i](after >= STATE_RECORDING);
+    bool describing = after >= STATE_RECORDING;
+    bool is_news = (before >= STATE_RECORDING) != describing || state_word_names(before) != state_word_names(after);
+    for (int i = 0; is_news && i < listener_count; i++)
+        listeners[i](describing);
     pthread_mutex_unlock(&lock);
+}
+
+void state_set_nameless(bool nameless)
+{
+    change_state(STATE_NAMELESS, nameless ? STATE_NAMELESS : 0);
 }
 
 void state_set_recording(bool on)

@@ -16,6 +16,7 @@
 #define OLDEST_MAJOR 12
 
 struct cupti cupti;
+_Atomic bool cupti_is_standing_by;
 
 /* The first libcupti that is loaded serves every later user of its soname, so the search prefers the copy that the
  * program itself would load. */
@@ -145,6 +146,8 @@ static void *search_for_library(void)
 bool cupti_open(char *why, size_t size)
 {
     const char *wanted = state_settings()->cupti;
+    if (cupti.version)
+        return true;
     void *handle = NULL;
     if (*wanted)
         handle = dlopen(wanted, RTLD_LAZY | RTLD_LOCAL);
@@ -191,7 +194,8 @@ const char *cupti_error(CUptiResult result)
 bool cupti_node_number(CUgraphNode node, uint32_t *number)
 {
     uint64_t id = 0;
-    bool known = state_timer() == TIMER_CUPTI && cupti.cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS;
+    bool is_attached = state_is_full() ? state_timer() == TIMER_CUPTI : cupti_is_standing_by;
+    bool known = is_attached && cupti.cuptiGetGraphNodeId(node, &id) == CUPTI_SUCCESS;
     *number = (uint32_t)id;
     return known;
 }

@@ -32,6 +32,9 @@ extern struct cupti {
 #undef X
 } cupti;
 
+/* While KHOOK_DETAIL=sampled keeps it attached. */
+extern _Atomic bool cupti_is_standing_by;
+
 /* Fills in `cupti`, or says in `why` what is wrong and how to mend it. */
 bool cupti_open(char *why, size_t size);
 

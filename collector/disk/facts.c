@@ -107,6 +107,10 @@ static void define_settings(const struct job *job)
     if (*job->command)
         define_fact("command", job->command);
     define_fact("graphs", settings->graphs == GRAPHS_WHOLE ? "whole" : "nodes");
+    if (settings->detail != DETAIL_FULL) {
+        define_fact("detail", detail_name(settings->detail));
+        define_fact_number("sample_one_in", settings->one_in);
+    }
     define_fact("shapes", settings->shapes ? "on" : "off");
     define_fact("stacks", stacks[settings->stacks]);
     if (settings->values != VALUES_OFF)

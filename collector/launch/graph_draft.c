@@ -38,7 +38,8 @@ static void *grown(void *items, uint32_t count, size_t size)
 /* A graph, or one of its child graphs, on the way through it. */
 struct level {
     int depth;
-    uint32_t follows; /* how many of the draft's first nodes surely run before all of it */
+    uint32_t follows;  /* how many of the draft's first nodes surely run before all of it */
+    uint32_t position; /* of the node in hand, among all those of its graph */
 };
 
 static bool add_node(struct graph_draft *draft, CUgraphNode handle, struct level level, const struct node_site *known)
@@ -50,7 +51,8 @@ static bool add_node(struct graph_draft *draft, CUgraphNode handle, struct level
     draft->nodes = nodes;
     nodes[draft->count++] = (struct graph_draft_node){
         {handle, by_likeness(known), .lag = lag < GRAPH_ANY_LAG ? (uint16_t)lag : GRAPH_ANY_LAG, .nested = level.depth},
-        *known};
+        *known,
+        level.position};
     return true;
 }
 
@@ -104,7 +106,7 @@ static bool read_graph(struct graph_draft *draft, CUgraph graph, struct level le
     for (size_t i = 0; whole && i < count; i++) {
         uint32_t *drafted_before = settled + count;
         drafted_before[i] = draft->count;
-        struct level own = {level.depth, follows_all ? drafted_before[settled[i]] : level.follows};
+        struct level own = {level.depth, follows_all ? drafted_before[settled[i]] : level.follows, (uint32_t)i};
         whole = read_node(draft, nodes[i], own, structure);
     }
     free(settled);
@@ -121,7 +123,7 @@ static void offer_bodies(CUgraphNode conditional, int depth)
     size_t count = graph_nodes_bodies(conditional, bodies);
     bool whole = count;
     for (size_t i = 0; whole && i < count; i++)
-        whole = read_graph(&draft, bodies[i], (struct level){depth, 0}, &draft.structure);
+        whole = read_graph(&draft, bodies[i], (struct level){.depth = depth}, &draft.structure);
     for (uint32_t i = 0; whole && i < draft.count; i++)
         bodies_offer(draft.nodes[i].node.run.key, site_intern(&draft.nodes[i].known.site, SITE_NO_STACKS));
     if (!whole)
@@ -151,6 +153,16 @@ void graph_draft_forget_order(struct graph_draft *draft)
         draft->nodes[i].node.lag = GRAPH_ANY_LAG;
 }
 
+/* Asking CUPTI would attach it. A number is the node's place in the order of creation, unless the program has removed
+ * a node; then the records do not match the nodes, and their times get no shapes. */
+static bool find_number(const struct graph_draft_node *node, uint32_t *number)
+{
+    if (cupti_node_number(node->node.handle, number))
+        return true;
+    *number = node->position;
+    return !state_is_full();
+}
+
 void graph_draft_number(struct graph_draft *draft)
 {
     uint64_t least = UINT32_MAX, greatest = 0;
@@ -158,7 +170,7 @@ void graph_draft_number(struct graph_draft *draft)
     for (uint32_t i = 0; i < draft->count; i++) {
         struct graph_node *node = &draft->nodes[i].node;
         uint32_t number = 0;
-        if (node->nested || !cupti_node_number(node->handle, &number))
+        if (node->nested || !find_number(&draft->nodes[i], &number))
             continue;
         node->run.key = number;
         least = number < least ? number : least;
@@ -193,7 +205,7 @@ static bool has_only_numbers(const struct graph_draft *draft)
 /* Without times for single nodes nothing has to be found, and all keep their shapes. */
 static void drop_uncertain_shapes(struct graph_draft *draft)
 {
-    if (!state_times_nodes() || has_only_numbers(draft))
+    if (!state_may_time_nodes() || has_only_numbers(draft))
         return;
     struct lookalike *nodes = calloc(draft->count, sizeof *nodes);
     for (uint32_t i = 0; nodes && i < draft->count; i++) {

@@ -20,6 +20,7 @@ struct graph_draft {
     struct graph_draft_node {
         struct graph_node node;
         struct node_site known;
+        uint32_t position; /* among all the nodes of its graph */
     } * nodes;
 };
 

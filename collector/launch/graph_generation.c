@@ -57,7 +57,7 @@ struct generation *graph_generation_create(const struct graph_node *nodes, uint3
         lacks_numbers |= !generation_key_is_number(nodes[i].run.key);
     }
     struct generation *generation = NULL;
-    if (!lacks_numbers || !state_times_nodes() || tell_apart(runs, enabled, nodes))
+    if (!lacks_numbers || !state_may_time_nodes() || tell_apart(runs, enabled, nodes))
         generation = generation_create(runs, enabled);
     free(runs);
     return generation;

@@ -50,7 +50,7 @@ void host_end(uint64_t start, enum string_number name, enum host_weight weight, 
         entry = describe(name, weight, flags);
     }
     entry.time = start;
-    entry.end = end;
+    entry.end = thread->last_time = end;
     queue_push(thread, &entry);
     errno = saved;
 }

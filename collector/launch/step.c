@@ -7,6 +7,7 @@
 #include "collector/base/define.h"
 #include "collector/base/notice.h"
 #include "collector/base/state.h"
+#include "collector/launch/glimpse.h"
 #include "collector/site/range_names.h"
 #include "collector/tally/queue.h"
 #include "collector/tally/steps.h"
@@ -70,6 +71,8 @@ static void begin(const struct step_plan *plan, bool after_wait)
         enter(0, plan->phase);
         return;
     }
+    if (plan->phase != PHASE_STEP && !state_is_full())
+        glimpse_at_step();
     struct entry entry = {.type = ENTRY_STEP, .time = clock_now(), .plan = *plan, .after_wait = after_wait};
     entry.step = atomic_fetch_add(&last_serial, STEP_SERIAL_STRIDE) + STEP_SERIAL_STRIDE;
     if (entry.step == 1)
@@ -86,8 +89,11 @@ void step_begin(const struct step_plan *plan)
 static void end(uint32_t serial)
 {
     struct thread *thread = serial && state_started() ? queue_thread() : NULL;
-    if (thread)
-        queue_push(thread, &(struct entry){.type = ENTRY_STEP_END, .time = clock_now(), .step = serial});
+    if (!thread)
+        return;
+    queue_push(thread, &(struct entry){.type = ENTRY_STEP_END, .time = clock_now(), .step = serial});
+    if (!state_is_full())
+        glimpse_at_idle();
 }
 
 void step_end(void)

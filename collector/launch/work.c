@@ -28,6 +28,15 @@ struct work *work_for_unseen(struct thread *thread, bool per_thread)
     return thread->unseen;
 }
 
+/* Returns the glimpse that the launch is in. The timer is not switched off while `launching` is set. The glimpse may
+ * have closed before it was, so it is asked again. */
+static uint8_t hold_timer(struct thread *thread)
+{
+    atomic_store_explicit(&thread->launching, true, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    return state_glimpse();
+}
+
 bool work_open(struct work *work, CUstream stream)
 {
     if (!state_describing())
@@ -39,8 +48,9 @@ bool work_open(struct work *work, CUstream stream)
     work->stream = work_stream(stream, work->per_thread);
     work->captured = false;
     bool unseen = work == thread->unseen;
+    uint8_t glimpse = state_glimpse();
     /* Events, and launches that passed the hooks, cannot rely on the hooks having seen every capture begin. */
-    if (state_capturing() || unseen || timer_includes_gaps(state_timer())) {
+    if (state_capturing() || unseen || (glimpse && timer_includes_gaps(state_timer()))) {
         CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
         bool usable =
             !DRIVER(cuStreamIsCapturing, work->stream, &status) && status != CU_STREAM_CAPTURE_STATUS_INVALIDATED;
@@ -49,10 +59,9 @@ bool work_open(struct work *work, CUstream stream)
         if (!usable || (!work->captured && !state_recording()))
             return false;
     }
-    /* The timer is not switched off while this is set. The window may have closed before it was, so it is asked again.
-     */
-    atomic_store_explicit(&thread->launching, true, memory_order_relaxed);
-    atomic_signal_fence(memory_order_seq_cst);
+    if (glimpse)
+        glimpse = hold_timer(thread);
+    /* And so may the window. */
     if (!work->captured && !state_recording()) {
         atomic_store_explicit(&thread->launching, false, memory_order_relaxed);
         return false;
@@ -62,8 +71,58 @@ bool work_open(struct work *work, CUstream stream)
     work->announced = false;
     work->function = NULL;
     work->site = (struct format_site){.device = driver_current_device(), .flags = unseen ? SITE_UNHOOKED : 0};
-    work->entry = (struct entry){.type = ENTRY_LAUNCH};
+    work->entry = (struct entry){.type = ENTRY_LAUNCH, .glimpse = glimpse};
     return true;
+}
+
+/* Outside a glimpse, a kernel or a copy is only counted. */
+static bool is_unsampled(const struct work *work)
+{
+    return !work->entry.glimpse && !work->captured && work->site.kind != SITE_GRAPH;
+}
+
+static enum site_number find_site(struct format_site *site, struct entry *entry)
+{
+    if (site->flags & SITE_UNSAMPLED)
+        return site_intern(site, SITE_NO_STACKS);
+    return credit_call(site, SITE_FIRST_STACKS, &entry->size_offset);
+}
+
+/* Copies of like size stand for one another in an estimate. */
+static uint8_t octave_of(uint64_t bytes)
+{
+    return bytes && !state_is_full() ? (uint8_t)(64 - __builtin_clzll(bytes)) : 0;
+}
+
+/* A launch without a time of its own needs only its place among the thread's calls. */
+static uint64_t time_of_launch(const struct work *work)
+{
+    if (!is_unsampled(work))
+        return clock_now();
+    uint64_t coarse = clock_coarse(), next = work->thread->last_time + 1;
+    bool was_set_back = next > coarse + SECOND;
+    return coarse > next || was_set_back ? coarse : next;
+}
+
+static bool surely_runs_now(CUstream stream)
+{
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return !DRIVER(cuStreamIsCapturing, stream, &status) && status == CU_STREAM_CAPTURE_STATUS_NONE;
+}
+
+static bool wants_events(const struct work *work)
+{
+    if (work->entry.glimpse == GLIMPSE_ALWAYS)
+        return timer_includes_gaps(state_timer());
+    if (work->entry.glimpse)
+        return !timer_traces(state_timer());
+    return work->site.kind == SITE_GRAPH && surely_runs_now(work->stream);
+}
+
+/* A sample is worth most with its own time. Without CUPTI no node has one, in a glimpse or not. */
+static bool may_sample_values(const struct work *work)
+{
+    return work->entry.glimpse || (work->site.kind == SITE_GRAPH && state_settings()->detail == DETAIL_LIGHT);
 }
 
 static bool ready(struct work *work)
@@ -73,11 +132,11 @@ static bool ready(struct work *work)
         work->entry.step = step.serial;
         work->site.phase = (uint8_t)step.phase;
         work->site.range = range_current();
-        work->entry.site = credit_call(&work->site, SITE_FIRST_STACKS, &work->entry.size_offset);
-        work->entry.time = clock_now();
-        if (sampling_on())
+        work->entry.site = find_site(&work->site, &work->entry);
+        work->entry.time = work->thread->last_time = time_of_launch(work);
+        if (sampling_on() && may_sample_values(work))
             sampling_before_launch(work);
-        if (timer_includes_gaps(state_timer()))
+        if (wants_events(work))
             work->entry.events = event_pairs_before(work->stream, work->site.device);
     }
     work->thread->work = work;
@@ -89,7 +148,9 @@ bool work_kernel(struct work *work, CUfunction function, const CUlaunchConfig *c
 {
     const struct kernel *kernel = describe_kernel(&work->site, function, config);
     work->function = kernel->name ? NULL : function;
-    if (!scope_fill(&work->site, work->captured))
+    if (is_unsampled(work))
+        work->site.flags |= SITE_UNSAMPLED;
+    else if (!scope_fill(&work->site, work->captured))
         arguments_fill(&work->site, work->captured, kernel, parameters, extra);
     return ready(work);
 }
@@ -97,7 +158,12 @@ bool work_kernel(struct work *work, CUfunction function, const CUlaunchConfig *c
 bool work_copy(struct work *work, uint64_t bytes)
 {
     work->entry.bytes = bytes;
-    scope_fill(&work->site, work->captured);
+    if (!work->captured)
+        work->site.octave = octave_of(bytes);
+    if (is_unsampled(work))
+        work->site.flags |= SITE_UNSAMPLED;
+    else
+        scope_fill(&work->site, work->captured);
     return ready(work);
 }
 
@@ -116,7 +182,7 @@ static void learn_name(struct work *work, const char *name)
     kernel_note_name(work->function, name);
     work->site.what = kernel_find(work->function, work->site.device)->number;
     if (!work->captured)
-        work->entry.site = credit_call(&work->site, SITE_FIRST_STACKS, &work->entry.size_offset);
+        work->entry.site = find_site(&work->site, &work->entry);
     errno = saved;
 }
 
@@ -127,7 +193,7 @@ static void announce(struct work *work, uint32_t correlation, const char *name)
     if (work->function && name)
         learn_name(work, name);
     /* A launch that began under events must be queued with them, after the call. */
-    if (work->captured || work->entry.events)
+    if (work->captured || work->entry.events || !work->entry.glimpse)
         return;
     /* Queued now, because the record can be delivered before the call returns. */
     work->announced = true;
@@ -153,9 +219,11 @@ void work_close(struct work *work, CUresult result)
         queue_push(thread, &work->entry);
     } else if (!work->announced) {
         int saved = errno;
+        /* The time of a whole batch is no sample of its first copy. */
+        bool wants_time = result == CUDA_SUCCESS && !(work->entry.batch && glimpse_is_sample(work->entry.glimpse));
         if (work->entry.events)
-            work->entry.events = event_pairs_after(work->entry.events, work->stream, result == CUDA_SUCCESS);
-        work->entry.traced = timer_traces(state_timer());
+            work->entry.events = event_pairs_after(work->entry.events, work->stream, wants_time);
+        work->entry.traced = work->entry.glimpse == GLIMPSE_ALWAYS && timer_traces(state_timer());
         if (result == CUDA_SUCCESS && !work->captured)
             queue_push(thread, &work->entry);
         else if (result == CUDA_SUCCESS && work->site.kind != SITE_GRAPH)
@@ -170,11 +238,13 @@ void work_add_to_batch(const struct work *work, struct copy_end to, struct copy_
 {
     int saved = errno;
     struct format_site site = work->site;
-    site.flags &= SITE_FOLDED;
+    site.flags &= SITE_FOLDED | SITE_UNSAMPLED;
+    site.octave = octave_of(bytes);
     describe_copy(&site, to, from);
     struct entry entry = {.type = ENTRY_LAUNCH, .time = work->entry.time, .bytes = bytes, .batch = true};
     entry.step = work->entry.step;
-    entry.site = credit_call(&site, SITE_FIRST_STACKS, &entry.size_offset);
+    entry.glimpse = work->entry.glimpse;
+    entry.site = find_site(&site, &entry);
     queue_push(work->thread, &entry);
     errno = saved;
 }

@@ -19,12 +19,14 @@
 #include "collector/disk/file.h"
 #include "collector/launch/sampling.h"
 #include "collector/launch/step.h"
+#include "collector/life/glimpses.h"
 #include "collector/life/reporter.h"
 #include "collector/life/window.h"
 #include "collector/life/worker.h"
 #include "collector/site/site.h"
 #include "collector/site/stack.h"
 #include "collector/tally/busy.h"
+#include "collector/tally/glimpsed.h"
 #include "collector/tally/holdings.h"
 #include "collector/tally/mirrors.h"
 #include "collector/tally/steps.h"
@@ -37,6 +39,7 @@
 
 static struct job job;
 static bool has_job;
+static _Atomic bool is_injected;
 static char folder[PATH_MAX];
 static _Atomic pid_t recording_pid; /* tells the process that records from its vfork and fork children */
 
@@ -240,7 +243,8 @@ static bool create_recording(void)
         notice_tell("not recording: the program needs the few descriptors that it may open; raise 'ulimit -n'");
         return false;
     }
-    if (!site_start() || !totals_start() || !mirrors_start() || !busy_start() || !steps_start() || !holdings_start()) {
+    if (!site_start() || !totals_start() || !mirrors_start() || !busy_start() || !steps_start() || !holdings_start() ||
+        !glimpsed_start()) {
         notice_tell("not recording: out of memory");
         return false;
     }
@@ -253,7 +257,7 @@ static void start(void)
 {
     prepare();
     driver_open();
-    state_load_settings(complain);
+    state_load_settings(complain, !is_injected);
     debug_on = state_settings()->debug;
     if (create_recording()) {
         recording_pid = getpid();
@@ -261,11 +265,12 @@ static void start(void)
         if (state_settings()->stacks != STACKS_OFF)
             stack_start();
         timer_start();
+        glimpses_start();
         /* Registered after the driver's and CUPTI's own, so it runs while both still work. */
         atexit(on_exit_with_driver);
         at_quick_exit(on_exit_with_driver);
         sampling_enabled = state_settings()->values != VALUES_OFF;
-        state_word = STATE_STARTED;
+        state_word = STATE_STARTED | (state_is_full() ? 0 : STATE_NAMELESS);
         window_start(folder);
         step_start();
         worker_begin();
@@ -287,4 +292,10 @@ void collector_start(void)
         pthread_once(&once, start);
     starting = false;
     errno = saved;
+}
+
+void collector_start_injected(void)
+{
+    is_injected = true;
+    collector_start();
 }

@@ -11,6 +11,9 @@ const char *collector_folder(void);
 /* Called after a successful cuInit. */
 void collector_start(void);
 
+/* The same, in a program whose call of cuInit has passed the hooks by. */
+void collector_start_injected(void);
+
 /* Called before the process ends, or before an exec, which may fail: then call collector_go_on(). Both are safe in a
  * signal handler and in a vfork child. */
 void collector_end(bool for_good);

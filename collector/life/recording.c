@@ -9,6 +9,7 @@
 #include "collector/disk/facts.h"
 #include "collector/disk/file.h"
 #include "collector/disk/pages.h"
+#include "collector/life/glimpses.h"
 #include "collector/life/pulse.h"
 #include "collector/life/window.h"
 #include "collector/tally/generation.h"
@@ -55,6 +56,7 @@ static void describe_process(struct format_state *body)
     body->counting_since = timer_lost_at();
     body->recording = state_recording();
     window_describe(body);
+    glimpses_describe(&body->glimpses);
     body->control = window_answered();
     body->unwrapped = recording_unwrapped;
     facts_title(body->title, sizeof body->title);

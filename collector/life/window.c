@@ -29,6 +29,7 @@ static uint64_t control_read_at;
 static struct stat control_status;
 static uint32_t requested, answered;
 static bool mark_wanted;
+static struct detail_request detail_wanted;
 
 static void open_window(bool mid_run)
 {
@@ -91,12 +92,15 @@ static int read_control(void)
     control_status = status;
     if (!serial || serial == requested)
         return -1;
-    /* The word after "write" is only for a process that has missed the request before. */
+    /* The last word after "write" or "detail" is only for a process that has missed the request before. */
     bool missed = serial != requested + 1;
     requested = serial;
     mark_wanted = strstr(text, "write");
     DEBUG("window", "request %.*s", (int)strcspn(text, "\n"), text);
-    if (mark_wanted && !missed)
+    const char *detail = strstr(text, "detail ");
+    if (detail)
+        detail_wanted = (struct detail_request){serial, strtoull(detail + strlen("detail "), NULL, 10) & INT64_MAX};
+    if ((mark_wanted || detail) && !missed)
         return -1;
     if (strstr(text, "start"))
         return 1;
@@ -110,6 +114,7 @@ void window_start(const char *folder)
     int wanted = read_control();
     answered = requested;
     mark_wanted = false;
+    detail_wanted.serial = 0;
     if (wanted == 1 || (wanted < 0 && start == 0))
         open_window(false);
     else if (wanted < 0 && start < START_PROFILER)
@@ -195,6 +200,15 @@ bool window_take_mark(void)
     if (is_due)
         mark_wanted = false;
     return is_due;
+}
+
+bool window_take_detail(struct detail_request *request)
+{
+    if (!detail_wanted.serial)
+        return false;
+    *request = detail_wanted;
+    detail_wanted.serial = 0;
+    return true;
 }
 
 uint32_t window_answered(void)

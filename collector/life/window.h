@@ -23,4 +23,12 @@ uint32_t window_answered(void);
 /* True once for each `khook mark`, for the write that answers it. */
 bool window_take_mark(void);
 
+struct detail_request {
+    uint32_t serial;
+    uint64_t ns;
+};
+
+/* True once for each `khook detail`. */
+bool window_take_detail(struct detail_request *request);
+
 #endif

@@ -10,6 +10,7 @@
 #include "collector/base/notice.h"
 #include "collector/base/wake.h"
 #include "collector/cuda/driver.h"
+#include "collector/life/glimpses.h"
 #include "collector/life/pulse.h"
 #include "collector/life/recording.h"
 #include "collector/life/reporter.h"
@@ -92,6 +93,7 @@ static void run(void)
         wake_clear();
         bool awaited = pulse_tick();
         bool due = window_tick() || awaited || clock_steady() - written_at >= WRITE_PERIOD;
+        due |= glimpses_tick();
         gather(due);
         sample_flight_gather(false);
         if (due) {
@@ -102,11 +104,12 @@ static void run(void)
             sample_store_write(false);
             /* These may switch CUPTI off, which is the likeliest call not to return. */
             window_after_write();
+            glimpses_after_write();
             timer_check();
         }
         notice_print();
         if (stage == RUNNING)
-            wake_sleep(TICK);
+            wake_sleep(glimpses_sleep_ns(TICK));
     }
 }
 

@@ -40,6 +40,7 @@ struct entry {
     enum generation_number generation; /* of a graph launch: its list of nodes */
     uint32_t step;                     /* the serial of its step (steps.h), or 0 */
     uint8_t type;
+    uint8_t glimpse;     /* of a launch (common/glimpses.h) */
     bool traced;         /* CUPTI will report it */
     bool batch;          /* one of the copies of a batch, which CUPTI may merge */
     bool one_of_devices; /* its call launches on several, all under one correlation id */

@@ -5,6 +5,7 @@
 #include "collector/base/bounds.h"
 #include "collector/base/clock.h"
 #include "collector/base/limits.h"
+#include "collector/tally/glimpsed.h"
 #include "collector/tally/late.h"
 #include "collector/tally/progress.h"
 #include "collector/tally/steps.h"
@@ -23,7 +24,7 @@ struct event_pair {
     struct event_pair *next;
     struct format_execution execution;
     uint32_t step;
-    uint8_t era;
+    uint8_t era, glimpse;
 };
 
 /* The events of one context. Pools are reused but never freed, so that a launch can look for its own with no lock. */
@@ -166,12 +167,14 @@ void event_pairs_expect(const struct entry *entry, uint32_t thread)
     pair->execution.site = entry->site;
     pair->execution.thread = thread;
     pair->era = late_era;
+    pair->glimpse = entry->glimpse;
     pair->step = entry->step;
     steps_await(pair->step, 1);
     pair->next = NULL;
     *pair->pool->arrived_end = pair;
     pair->pool->arrived_end = &pair->next;
     tally_counts.pending++;
+    tally_counts.pairs++;
     in_flight++;
 }
 
@@ -270,10 +273,13 @@ static void close_pool(struct pool *pool)
 static void add_time(const struct event_pair *pair)
 {
     steps_await(pair->step, -1);
-    if (!totals_add_execution(&pair->execution, pair->pool->device, pair->era))
+    if (!totals_add_execution(&pair->execution, pair->pool->device, pair->era)) {
         progress_note_no_time(&pair->execution, pair->pool->device, 0);
-    else if (pair->step)
-        steps_add_time(pair->step, &pair->execution, pair->era);
+        return;
+    }
+    glimpsed_add(pair->execution.site, pair->glimpse, 1, pair->execution.end - pair->execution.start);
+    if (pair->step)
+        steps_add_time(pair->step, &pair->execution, pair->era, pair->glimpse);
 }
 
 static bool gather_pool(struct pool *pool)
@@ -289,6 +295,7 @@ static bool gather_pool(struct pool *pool)
         add_time(done[i]);
     progress_note_running(pool, pool->device, pool->running ? &pool->running->execution : NULL);
     tally_counts.pending -= (uint64_t)count;
+    tally_counts.pairs -= (uint64_t)count;
     tally_unlock();
     in_flight -= (uint64_t)count;
     for (int i = 0; i < count; i++)

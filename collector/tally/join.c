@@ -9,6 +9,7 @@
 #include "collector/site/site.h"
 #include "collector/tally/bodies.h"
 #include "collector/tally/generation.h"
+#include "collector/tally/glimpsed.h"
 #include "collector/tally/late.h"
 #include "collector/tally/progress.h"
 #include "collector/tally/steps.h"
@@ -32,6 +33,7 @@ struct launch {
     uint32_t thread, step;
     enum generation_number generation;
     uint32_t awaited : AWAITED_BITS, batch : 1, own : 1, one_of_devices : 1, era : 8;
+    uint8_t glimpse;
 };
 
 static struct launch *launches;
@@ -47,6 +49,8 @@ static uint32_t owed[OWED_SLOTS];
 
 bool join_start(void)
 {
+    if (launches)
+        return true;
     chains = memory_map(CHAINS * sizeof *chains);
     if (chains)
         launches = memory_map(LAUNCHES * sizeof *launches);
@@ -110,21 +114,14 @@ void join_expect(const struct entry *entry, uint32_t thread)
         give_up(launch->site, launch->generation);
     }
     uint32_t *chain = &chains[entry->correlation % CHAINS];
-    *launch = (struct launch){entry->time,
-                              entry->correlation,
-                              newest - *chain,
-                              entry->site,
-                              thread,
-                              entry->step,
-                              entry->generation,
-                              records_expected(entry),
-                              entry->batch,
-                              entry->type == ENTRY_OWN,
-                              entry->one_of_devices,
-                              late_era};
+    *launch = (struct launch){
+        entry->time,           entry->correlation, newest - *chain,         entry->site,  thread,
+        entry->step,           entry->generation,  records_expected(entry), entry->batch, entry->type == ENTRY_OWN,
+        entry->one_of_devices, late_era,           entry->glimpse};
     has_own |= launch->own;
     *chain = newest;
     tally_counts.pending += launch->awaited;
+    tally_counts.traced += launch->awaited;
     steps_await(launch->step, launch->awaited);
 }
 
@@ -248,8 +245,10 @@ static enum site_number site_of_node(const struct join_record *record, const str
 {
     struct generation *generation = generation_find(launch->generation);
     enum graph_number graph = site_info(launch->site)->graph;
-    if (!launch->generation)
+    if (!launch->generation && state_is_full())
         return count_once(bare_site(record, graph, 0), record);
+    if (!launch->generation)
+        return bare_site(record, graph, 0);
     if (!generation) {
         bounds_count(BOUND_OUTDATED_GRAPHS);
         return bare_site(record, graph, 0);
@@ -259,12 +258,14 @@ static enum site_number site_of_node(const struct join_record *record, const str
     uint64_t key = generation_likeness_key(&record->site, likeness);
     if (!node)
         node = generation_node(generation, turn == TURN_UNKNOWN ? key : generation_turn_key(key, turn));
-    if (node && node->likeness == likeness)
+    /* CUPTI shows a copy as a kernel, in a graph that is older than its own start. */
+    bool is_late_copy = node && !state_is_full() && site_info(node->site)->kind == SITE_COPY;
+    if (node && (node->likeness == likeness || is_late_copy))
         return site_in_phase(node->site, record_phase);
     DEBUG("join", "node %u of graph %u ran %.200s, which is not what khook saw there", (uint32_t)record->node, graph,
           record->name ? record->name : "a copy");
     /* The launch has counted it, under a node that cannot be told from the record. */
-    if (generation_has_alike(generation, likeness))
+    if (generation_has_alike(generation, likeness) || !state_is_full())
         return bare_site(record, graph, 0);
     if (node) {
         /* Something else ran in this node's place: a change that no hook saw, or a copy that the driver made a kernel
@@ -323,8 +324,10 @@ static bool join(const struct join_record *record, struct launch *launch, uint32
         return true;
     if (!totals_add_execution(&execution, record->site.device, record_era))
         return progress_note_no_time(&execution, record->site.device, (uint32_t)record->node);
+    if (launch)
+        glimpsed_add(execution.site, launch->glimpse, 1, execution.end - execution.start);
     if (launch && launch->step)
-        steps_add_time(launch->step, &execution, record_era);
+        steps_add_time(launch->step, &execution, record_era, launch->glimpse);
     if (record->merged > 1 && launch && launch->batch) {
         totals_edit(execution.site)->timed += record->merged - 1;
         LATE_NOTE(record_era, .site = execution.site, .merged = record->merged - 1);
@@ -364,6 +367,9 @@ bool join_record(const struct join_record *record)
 {
     TALLY_ASSERT_LOCKED();
     struct launch *launch = launch_of(record);
+    /* CUPTI traces for longer than a glimpse lasts, and the hooks have counted that work. */
+    if (!launch && !state_is_full())
+        return true;
     if (generation_any_has_turns && launch && launch->generation && hold_for_turn(record, launch))
         return record->start && record->end >= record->start;
     return join(record, launch, TURN_UNKNOWN);

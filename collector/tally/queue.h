@@ -38,6 +38,7 @@ struct thread {
     struct work *work;     /* the hooked launch in progress */
     struct work *unseen;   /* room for one that only CUPTI announces */
     struct scopes *scopes; /* mapped, and unmapped when the thread ends */
+    uint64_t last_time;    /* the newest instant in its entries */
     uint32_t scopes_size;
     bool own_work;          /* the GPU work that this thread asks for now is khook's, and is left out */
     _Atomic bool launching; /* between work_open() and work_close() */

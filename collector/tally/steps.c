@@ -1,9 +1,12 @@
 #include "collector/tally/steps.h"
 
 #include "collector/base/bounds.h"
+#include "collector/base/clock.h"
 #include "collector/base/limits.h"
 #include "collector/base/memory.h"
+#include "collector/base/state.h"
 #include "collector/site/site.h"
+#include "collector/tally/glimpsed.h"
 #include "collector/tally/late.h"
 #include "collector/tally/step_sizes.h"
 #include "collector/tally/tally.h"
@@ -13,17 +16,21 @@
 /* A step stops waiting for its times once one that many later has all of its own: they were lost, or its work runs in
  * the background. */
 #define OVERTAKEN_BY 8
+/* The steps after a glimpse wait for no record of CUPTI's, so they say nothing of whether its own are lost. */
+#define GLIMPSE_PATIENCE (3 * SECOND)
 
 struct step {
     struct step_times times;
     uint64_t last_launch;
     uint64_t gpu_ns, late_gpu_ns; /* the second is the part that was launched after a mark within the step */
     uint64_t work;                /* a sum of hashes of what it launched */
+    uint64_t glimpsed_ns;         /* of its launches outside graphs, as are the next two */
+    uint32_t glimpsed, unsampled;
     uint32_t serial, awaited;
     uint32_t tokens, requests;
     uint32_t ended_in; /* the pass in which its end was learnt; 0 until then */
     enum site_number site;
-    uint8_t phase, era;
+    uint8_t phase, era, glimpse;
     bool begun, runs_into_next, ends_with_work;
 };
 
@@ -125,8 +132,11 @@ static void close_oldest(void)
     struct step *step = find(oldest);
     if (step && step->site && step->phase == PHASE_STEP)
         move_to_kind(step, find_or_add_kind(step->work));
-    if (step && step->site)
+    if (step && step->site) {
         add_length(step);
+        glimpsed_add(step->site, step->glimpse, step->glimpsed, step->glimpsed_ns);
+        glimpsed_add_unsampled(step->site, step->unsampled);
+    }
     oldest += STEP_SERIAL_STRIDE;
 }
 
@@ -194,6 +204,7 @@ void steps_add_launch(const struct entry *entry, uint64_t work)
     if (entry->time > step->last_launch)
         step->last_launch = entry->time;
     const struct site_info *info = site_info(entry->site);
+    step->unsampled += (info->flags & SITE_UNSAMPLED) != 0;
     if (info->kind == SITE_GRAPH && step->tokens)
         step_sizes_add_replay(info->graph, step->phase, step->serial, step->tokens);
 }
@@ -206,7 +217,7 @@ void steps_await(uint32_t serial, int64_t times)
         step->awaited += (uint32_t)times;
 }
 
-void steps_add_time(uint32_t serial, const struct format_execution *execution, uint8_t era)
+void steps_add_time(uint32_t serial, const struct format_execution *execution, uint8_t era, uint8_t glimpse)
 {
     TALLY_ASSERT_LOCKED();
     struct step *step = find(serial);
@@ -216,6 +227,12 @@ void steps_add_time(uint32_t serial, const struct format_execution *execution, u
     }
     uint64_t ns = execution->end - execution->start;
     step->gpu_ns += ns;
+    const struct site_info *info = site_info(execution->site);
+    if (glimpse_is_sample(glimpse) && !info->graph && info->kind != SITE_GRAPH) {
+        step->glimpse = glimpse;
+        step->glimpsed++;
+        step->glimpsed_ns += ns;
+    }
     if (step->begun && era != step->era)
         step->late_gpu_ns += ns;
     if (step->site)
@@ -243,9 +260,19 @@ static bool is_complete(const struct step *step)
     return step && step->begun && step->ended_in && step->ended_in != pass && !step->awaited;
 }
 
+static bool is_overtaken(const struct step *step)
+{
+    if (!is_complete(find(oldest + OVERTAKEN_BY * STEP_SERIAL_STRIDE)))
+        return false;
+    if (state_is_full() || !step || !step->awaited)
+        return true;
+    const struct step *last = find(newest);
+    return !last || last->times.host_start > step->times.host_start + GLIMPSE_PATIENCE;
+}
+
 static bool can_close(const struct step *step)
 {
-    if (is_complete(find(oldest + OVERTAKEN_BY * STEP_SERIAL_STRIDE)))
+    if (is_overtaken(step))
         return true;
     if (!is_complete(step))
         return false;

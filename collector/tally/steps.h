@@ -18,8 +18,8 @@ void steps_add_launch(const struct entry *entry, uint64_t work);
 /* The step's launches now wait for that many more times, or fewer. */
 void steps_await(uint32_t serial, int64_t times);
 
-/* `era` is that of the launch (late.h). */
-void steps_add_time(uint32_t serial, const struct format_execution *execution, uint8_t era);
+/* `era` (late.h) and `glimpse` are those of the launch. */
+void steps_add_time(uint32_t serial, const struct format_execution *execution, uint8_t era, uint8_t glimpse);
 
 /* For work whose launch is not known. */
 enum phase steps_phase_at(uint64_t time);

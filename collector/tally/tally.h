@@ -25,6 +25,8 @@ extern __thread bool tally_held;
 extern struct tally_counts {
     uint64_t pending, dropped, bad_times;
     uint64_t never_coming;          /* the part of `pending` whose records were dropped */
+    uint64_t pairs;                 /* the part of `pending` that waits for events */
+    uint64_t traced;                /* how many records CUPTI has been expected to give */
     uint64_t launches, last_launch; /* how many hooks and callbacks have seen, and when the last */
     uint64_t last_wait;             /* when the last wait for the GPU ended */
 } tally_counts;
@@ -34,6 +36,12 @@ static inline uint64_t tally_pending(void)
 {
     TALLY_ASSERT_LOCKED();
     return tally_counts.pending > tally_counts.never_coming ? tally_counts.pending - tally_counts.never_coming : 0;
+}
+
+/* Those of them that CUPTI owes. */
+static inline uint64_t tally_pending_records(void)
+{
+    return tally_pending() > tally_counts.pairs ? tally_pending() - tally_counts.pairs : 0;
 }
 
 #endif

@@ -50,6 +50,7 @@ static void give_back(struct buffer *buffer)
 
 bool cupti_buffers_start(void)
 {
+    retired = false;
     struct buffer *first = malloc(sizeof *first);
     if (first)
         give_back(first);

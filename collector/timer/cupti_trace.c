@@ -86,11 +86,28 @@ static bool describe_unseen(struct work *work, enum call call, const void *param
            work_kernel(work, launch->function, &config, launch->parameters, call == CALL_KERNEL ? launch->extra : NULL);
 }
 
+/* To count them in glimpses alone would give figures that look exact and are not. */
+static void tell_of_unseen(void)
+{
+    static atomic_flag told = ATOMIC_FLAG_INIT;
+    if (state_recording() && !atomic_flag_test_and_set(&told))
+        notice_tell("some launches pass khook's hooks by, and are left out; KHOOK_DETAIL=full records them");
+}
+
+/* As when the driver launches a kernel of its own inside the program's call. */
+static bool is_second_launch(const struct work *work, CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    return work && work->announced && work->entry.correlation != data->correlationId && calls[id].call != CALL_OTHER;
+}
+
 static void on_enter(struct thread *thread, CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
     /* The window may open at any moment, so it is asked once, and the hook's answer comes first. */
     bool unwanted = work_passed_by || !state_recording();
-    if (!work_passed_by && !thread->depth && calls[id].call != CALL_OTHER && data->functionParams) {
+    bool is_unseen = !work_passed_by && !thread->depth && calls[id].call != CALL_OTHER && data->functionParams;
+    if (!state_is_full() && (is_unseen || is_second_launch(thread->work, id, data))) {
+        tell_of_unseen();
+    } else if (is_unseen) {
         struct work *work = work_for_unseen(thread, calls[id].per_thread);
         if (work && describe_unseen(work, calls[id].call, data->functionParams))
             work->unseen_correlation = data->correlationId;

@@ -15,7 +15,7 @@ void cupti_trace_off(void);
 
 void cupti_trace_flush(bool unfinished_too);
 
-/* khook never attaches again, and never calls cuptiFinalize: later sessions of several releases are broken. */
+/* khook never calls cuptiFinalize, which stops every thread, and after which several releases are broken. */
 void cupti_trace_detach(void);
 
 #endif

@@ -23,6 +23,11 @@ static _Atomic bool abandoned;
 static _Atomic int openings; /* threads that are opening the window */
 static const char *rival;    /* the program's call that showed it to use CUPTI itself */
 
+static const struct timer *timer_for(enum format_timer kind)
+{
+    return state_is_full() ? timers[kind] : &timer_both;
+}
+
 enum format_timer timer_of_times(void)
 {
     return times_from;
@@ -84,7 +89,7 @@ void timer_start(void)
 {
     if (!lock_unless_stuck(clock_steady() + YIELD_WAIT))
         return;
-    if (state_settings()->timer == TIMER_WANTED_EVENTS)
+    if (state_settings()->timer == TIMER_WANTED_EVENTS || !state_is_full())
         use(TIMER_EVENTS);
     else if (rival)
         make_way_for_rival("the program uses CUPTI itself");
@@ -106,10 +111,10 @@ void timer_yield(const char *call)
     if (!abandoned && lock_unless_stuck(deadline + SECOND)) {
         enum format_timer in_use = state_timer();
         rival = call;
-        if (timers[in_use]->let_go)
-            timers[in_use]->let_go(deadline);
+        if (timer_for(in_use)->let_go)
+            timer_for(in_use)->let_go(deadline);
         /* Events would distort the other profiler's figures, so they stay only if the user asked for them. */
-        if (in_use != TIMER_NONE && state_settings()->timer != TIMER_WANTED_EVENTS)
+        if (in_use != TIMER_NONE && state_settings()->timer != TIMER_WANTED_EVENTS && state_is_full())
             make_way_for_rival("the program has started a profiler of its own, which needs CUPTI");
         pthread_mutex_unlock(&lock);
     }
@@ -118,7 +123,7 @@ void timer_yield(const char *call)
 
 void timer_leave(CUcontext context, int device)
 {
-    const struct timer *timer = timers[times_from];
+    const struct timer *timer = timer_for(times_from);
     if (timer->leave)
         timer->leave(context, device);
 }
@@ -126,14 +131,14 @@ void timer_leave(CUcontext context, int device)
 static void resume(bool mid_run)
 {
     struct timer_failure failure;
-    while (timers[state_timer()]->resume && !timers[state_timer()]->resume(mid_run, &failure))
+    while (timer_for(state_timer())->resume && !timer_for(state_timer())->resume(mid_run, &failure))
         use(report(&failure));
 }
 
 void timer_begin_opening(bool mid_run)
 {
     openings++;
-    if (!lock_unless_stuck(clock_steady() + YIELD_WAIT))
+    if (!state_is_full() || !lock_unless_stuck(clock_steady() + YIELD_WAIT))
         return;
     resume(mid_run);
     pthread_mutex_unlock(&lock);
@@ -147,7 +152,7 @@ void timer_end_opening(void)
 void timer_rest(void)
 {
     pthread_mutex_lock(&lock);
-    const struct timer *timer = timers[times_from];
+    const struct timer *timer = timer_for(times_from);
     if (!openings && !state_window_is_open() && timer->rest)
         timer->rest();
     /* If that took long, the window has opened without waiting for it. */
@@ -166,7 +171,7 @@ void timer_enter_worker(void)
 static void flush(bool unfinished_too)
 {
     pthread_mutex_lock(&lock);
-    const struct timer *timer = timers[state_timer()];
+    const struct timer *timer = timer_for(state_timer());
     if (timer->flush)
         timer->flush(unfinished_too);
     pthread_mutex_unlock(&lock);
@@ -184,13 +189,13 @@ void timer_flush_unfinished(void)
 
 bool timer_gather(void)
 {
-    const struct timer *timer = timers[times_from];
+    const struct timer *timer = timer_for(times_from);
     return timer->gather && timer->gather();
 }
 
 bool timer_expects_more(void)
 {
-    const struct timer *timer = timers[times_from];
+    const struct timer *timer = timer_for(times_from);
     return timer->expects_more && timer->expects_more();
 }
 
@@ -198,8 +203,49 @@ void timer_check(void)
 {
     struct timer_failure failure;
     pthread_mutex_lock(&lock);
-    const struct timer *timer = timers[state_timer()];
+    const struct timer *timer = timer_for(state_timer());
     if (timer->check && !timer->check(&failure))
         use(report(&failure));
+    pthread_mutex_unlock(&lock);
+}
+
+static bool attach(struct timer_failure *failure)
+{
+    if (state_settings()->timer == TIMER_WANTED_EVENTS)
+        snprintf(failure->why, sizeof failure->why, "KHOOK_TIMER=events keeps CUPTI out of this run");
+    else if (rival)
+        snprintf(failure->why, sizeof failure->why, "the program has a profiler of its own, which needs CUPTI (%s)",
+                 rival);
+    else
+        return timer_both_is_attached || timer_both_attach(failure);
+    return false;
+}
+
+bool timer_attach(bool and_trace, char *why, size_t size)
+{
+    struct timer_failure failure;
+    pthread_mutex_lock(&lock);
+    bool works = attach(&failure) && (!and_trace || timer_both_trace(&failure));
+    times_from = works && state_settings()->detail == DETAIL_SAMPLED ? TIMER_CUPTI : TIMER_EVENTS;
+    pthread_mutex_unlock(&lock);
+    if (!works)
+        snprintf(why, size, "%s", failure.why);
+    return works;
+}
+
+bool timer_is_attached(void)
+{
+    return timer_both_is_attached;
+}
+
+void timer_stop_tracing(bool and_detach)
+{
+    pthread_mutex_lock(&lock);
+    if (timer_both_is_attached)
+        timer_both_rest();
+    if (and_detach) {
+        timer_both.let_go(0);
+        times_from = TIMER_EVENTS;
+    }
     pthread_mutex_unlock(&lock);
 }

@@ -43,4 +43,12 @@ void timer_rest(void);
 /* Notices a CUPTI that is silent, or whose timestamps have died. */
 void timer_check(void);
 
+/* Below the full level of detail, where events are the timer and CUPTI joins them for glimpses. This attaches it,
+ * unless it is attached, and may have it trace. If it cannot, `why` says so. */
+bool timer_attach(bool and_trace, char *why, size_t size);
+/* A profiler of the program's may take it at any time. */
+bool timer_is_attached(void);
+/* Once the glimpses' times are in. CUPTI may never return from this, so write the totals first. */
+void timer_stop_tracing(bool and_detach);
+
 #endif

@@ -24,7 +24,7 @@ static uint64_t pending_times(void)
 {
     tally_lock();
     queue_drain_locked();
-    uint64_t pending = tally_pending();
+    uint64_t pending = tally_pending_records();
     tally_unlock();
     return pending;
 }

@@ -28,4 +28,13 @@ struct timer {
 
 extern const struct timer timer_cupti, timer_events;
 
+/* Below the full level of detail: the event timer, and CUPTI beside it for glimpses. */
+extern const struct timer timer_both;
+
+/* Under the timer's lock, as their namesakes in timer.h. */
+bool timer_both_attach(struct timer_failure *failure);
+bool timer_both_trace(struct timer_failure *failure);
+void timer_both_rest(void);
+extern _Atomic bool timer_both_is_attached;
+
 #endif

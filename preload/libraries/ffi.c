@@ -150,7 +150,7 @@ LIBRARY_WRAP(FFI, TVMFFIFunctionCall,
     if (!function || count < 0 || (count && !arguments) || !is_readable(target))
         return LIBRARY_REAL(TVMFFIFunctionCall)(function, arguments, count, result);
     struct call call = {.function = function};
-    bool opened = state_describing() && state_settings()->shapes && open_scope(&call, arguments, (size_t)count);
+    bool opened = state_naming() && state_settings()->shapes && open_scope(&call, arguments, (size_t)count);
     int status = LIBRARY_REAL(TVMFFIFunctionCall)(function, arguments, count, result);
     if (opened)
         scope_close(&call);

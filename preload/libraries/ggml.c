@@ -171,7 +171,7 @@ static __thread bool is_inside;
 
 static void *run(struct function *function, void *const arguments[GGML_MAX_PARAMETERS])
 {
-    bool opened = !is_inside && state_describing() && open_scope(function, arguments);
+    bool opened = !is_inside && state_naming() && open_scope(function, arguments);
     is_inside |= opened;
     void *result = function->real(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5],
                                   arguments[6], arguments[7]);

@@ -57,7 +57,7 @@ extern __thread const struct library_call *library_outermost;
 
 static inline bool library_describing(void)
 {
-    return state_describing() && !library_outermost && state_settings()->shapes;
+    return state_naming() && !library_outermost && state_settings()->shapes;
 }
 
 static inline void library_close(const struct library_call *call)

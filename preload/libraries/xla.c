@@ -151,7 +151,7 @@ void xla_push(struct xla_digest *instruction, const struct xla_digest *computati
         return;
     struct level *level = &levels[depth - 1];
     *level = (struct level){.outer_module = scope_thread_module};
-    if (!instruction || !instruction->is_instruction || !state_describing() || !state_settings()->shapes)
+    if (!instruction || !instruction->is_instruction || !state_naming() || !state_settings()->shapes)
         return;
     uint16_t module = module_of(instruction);
     if (module)

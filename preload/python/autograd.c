@@ -134,7 +134,7 @@ static struct pass *begin_pass(void)
     if (!pass)
         return NULL;
     pass->ranges = range_lend();
-    if (state_describing())
+    if (state_naming())
         pass->frames = frames_lend();
     pass->thread = current_thread();
     pass->within = working.pass;

@@ -24,7 +24,9 @@ enum { UNTRIED, TRIED, ATTACHED, EXITING };
 
 static _Atomic int state;
 static pthread_mutex_t callback_lock = PTHREAD_MUTEX_INITIALIZER;
-static uint64_t callback_handle;
+/* Ranges start steps and place a backward pass, so their callback stays on between glimpses. */
+static uint64_t operators_handle, ranges_handle;
+static bool operators_are_off;
 
 /* A step's label is no operator, so its numbers are dropped. */
 static uint32_t signature_of_range(const char *name)
@@ -124,25 +126,68 @@ static void torch_ended(const void *record, void *context)
     }
 }
 
+static void add_callbacks(void)
+{
+    struct torch_callback operators = {.start = (void (*)(void))torch_start,
+                                       .end = torch_ended,
+                                       .probability = 1,
+                                       .needs_inputs = true,
+                                       .needs_outputs = torch_abi.record_outputs != 0};
+    struct torch_callback ranges = operators;
+    operators.scopes[TORCH_SCOPE_FUNCTION] = true;
+    ranges.scopes[TORCH_SCOPE_BACKWARD] = ranges.scopes[TORCH_SCOPE_USER] = true;
+    operators_handle = torch_abi.add_callback(operators);
+    ranges_handle = torch_abi.add_callback(ranges);
+    operators_are_off = false;
+}
+
+static void remove_callbacks(void)
+{
+    torch_abi.remove_callback(operators_handle);
+    torch_abi.remove_callback(ranges_handle);
+    operators_handle = ranges_handle = 0;
+}
+
+/* PyTorch allows this at any time, which it does not promise of adding and removing. */
+static void switch_operators(bool on)
+{
+    if (on && operators_are_off)
+        torch_abi.reenable_callback(operators_handle);
+    else if (!on && !operators_are_off)
+        torch_abi.disable_callback(operators_handle);
+    operators_are_off = !on;
+}
+
+static void follow_collector(void)
+{
+    bool wanted = state_describing() && state_settings()->shapes;
+    if (wanted && !operators_handle)
+        add_callbacks();
+    else if (!wanted && operators_handle)
+        remove_callbacks();
+    if (operators_handle)
+        switch_operators(state_naming());
+}
+
 void torch_follow_collector(void)
 {
-    /* In a forked child the lock may be held for ever, and at exit PyTorch's own lists may be gone. */
-    if (!torch_attached() || !state_started())
+    if (!state_started())
         return;
     pthread_mutex_lock(&callback_lock);
-    bool wanted = state_describing() && state_settings()->shapes;
-    if (wanted && !callback_handle) {
-        callback_handle = torch_abi.add_callback((struct torch_callback){
-            .start = (void (*)(void))torch_start,
-            .end = torch_ended,
-            .probability = 1,
-            .scopes = {[TORCH_SCOPE_FUNCTION] = true, [TORCH_SCOPE_BACKWARD] = true, [TORCH_SCOPE_USER] = true},
-            .needs_inputs = true,
-            .needs_outputs = torch_abi.record_outputs != 0});
-    } else if (!wanted && callback_handle) {
-        torch_abi.remove_callback(callback_handle);
-        callback_handle = 0;
-    }
+    /* At exit PyTorch's own lists may be gone. */
+    if (torch_attached())
+        follow_collector();
+    pthread_mutex_unlock(&callback_lock);
+}
+
+/* A child that was forked in the middle of a switch would wait for ever for PyTorch's lock on its callbacks. */
+static void before_fork(void)
+{
+    pthread_mutex_lock(&callback_lock);
+}
+
+static void after_fork(void)
+{
     pthread_mutex_unlock(&callback_lock);
 }
 
@@ -153,7 +198,9 @@ bool torch_attached(void)
 
 static void note_exit(void)
 {
+    pthread_mutex_lock(&callback_lock);
     atomic_store(&state, EXITING);
+    pthread_mutex_unlock(&callback_lock);
 }
 
 static int find_libtorch(struct dl_phdr_info *info, size_t size, void *path)
@@ -190,6 +237,7 @@ void torch_attach(bool in_python)
     torch_origin_listen(library);
     /* Registered after the probe made PyTorch's list of callbacks, so it runs before that list is destroyed. */
     atexit(note_exit);
+    pthread_atfork(before_fork, after_fork, after_fork);
     DEBUG("adapter", "naming the operators of %s", path);
     atomic_store(&state, ATTACHED);
     torch_follow_collector();

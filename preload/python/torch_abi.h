@@ -103,6 +103,8 @@ enum torch_enum { TORCH_ENUM_DTYPE, TORCH_ENUM_LAYOUT, TORCH_ENUM_MEMORY_FORMAT,
 struct torch_abi {
     uint64_t (*add_callback)(struct torch_callback callback);
     void (*remove_callback)(uint64_t handle);
+    void (*disable_callback)(uint64_t handle);
+    void (*reenable_callback)(uint64_t handle);
     const char *(*record_name)(const void *record);
     bool (*record_is_async)(const void *record);
     const char *undefined_tensor;

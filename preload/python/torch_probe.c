@@ -30,6 +30,8 @@ static const struct {
     {"_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE", &torch_abi.add_callback},
     {"_ZN2at22addThreadLocalCallbackENS_22RecordFunctionCallbackE", &calls.add_thread_callback},
     {"_ZN2at14removeCallbackEm", &torch_abi.remove_callback},
+    {"_ZN2at15disableCallbackEm", &torch_abi.disable_callback},
+    {"_ZN2at16reenableCallbackEm", &torch_abi.reenable_callback},
     {"_ZNK2at14RecordFunction4nameEv", &torch_abi.record_name},
     {"_ZNK2at14RecordFunction7isAsyncEv", &torch_abi.record_is_async},
     {"_ZN3c1019UndefinedTensorImpl10_singletonE", &torch_abi.undefined_tensor},

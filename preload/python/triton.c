@@ -105,7 +105,7 @@ static PyObject *host_enter(PyObject *self, PyObject *const *given, ssize_t coun
     (void)count;
     PyObject *arguments = given[0], *slots = py.PyTuple_GetItem(given[1], 1);
     uint32_t signature = (uint32_t)shim_integer(py.PyTuple_GetItem(given[1], 0));
-    if (!signature || launch_count == MAX_LAUNCHES || !state_describing() || !state_settings()->shapes)
+    if (!signature || launch_count == MAX_LAUNCHES || !state_naming() || !state_settings()->shapes)
         return shim_none();
     launches[launch_count++] = arguments;
     struct values *values = nest_open(SOURCE_TRITON, arguments, signature, NULL);

@@ -3,6 +3,7 @@
 #include "report/analyze/capture.h"
 #include "report/analyze/full_tables.h"
 #include "report/analyze/lost_shapes.h"
+#include "report/base/amounts.h"
 #include "report/base/names.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
@@ -26,10 +27,25 @@ static void add_kernel(struct coverage *coverage, const struct profile_site *sit
     coverage->graph_ns += site->graph ? ns : 0;
 }
 
+static void add_estimate(struct coverage *coverage, const struct profile_site *site)
+{
+    const struct estimate *estimate = site->totals.estimate;
+    coverage->estimated_ns += estimate->ns;
+    if (site->kind == SITE_GRAPH) {
+        coverage->replay_ns += estimate->replay_ns;
+        coverage->node_ns += site->totals.amount;
+    } else {
+        coverage->estimated += estimate->count;
+        coverage->unknown += estimate->unknown;
+    }
+}
+
 static void add_site(struct coverage *coverage, const struct profile_site *site)
 {
     const struct totals *totals = &site->totals;
     coverage->gpu_ns += totals->sum;
+    if (totals->estimate)
+        add_estimate(coverage, site);
     if (site->kind == SITE_GRAPH) {
         coverage->kernel_ns += totals->sum;
         coverage->graph_ns += totals->sum;
@@ -39,7 +55,7 @@ static void add_site(struct coverage *coverage, const struct profile_site *site)
         return;
     }
     coverage->executions += totals->launched;
-    coverage->timed += totals->timed;
+    coverage->timed += totals_measured(totals);
     coverage->in_shared_graph += site->graph && site->graph->shared ? totals->launched : 0;
     coverage->unhooked += site->flags & SITE_UNHOOKED ? totals->launched : 0;
     coverage->folded += site->flags & SITE_FOLDED ? totals->launched : 0;
@@ -58,8 +74,8 @@ struct coverage coverage_of(const struct profile *profile)
         coverage.executions = coverage.timed;
     if (coverage.shared_graph_whole)
         coverage.in_whole_graphs += coverage.in_shared_graph;
-    if (coverage.in_whole_graphs > coverage.executions - coverage.timed)
-        coverage.in_whole_graphs = coverage.executions - coverage.timed;
+    uint64_t left = amounts_less(coverage.executions - coverage.timed, coverage.estimated + coverage.unknown);
+    coverage.in_whole_graphs = amounts_least(coverage.in_whole_graphs, left);
     return coverage;
 }
 
@@ -102,7 +118,8 @@ static bool was_idle_at_last_write(const struct profile_process *process)
     if (!state->recording || engine_had_no_step(&process->steps))
         return true;
     /* Without a timer, nothing tells when the last work ran. */
-    if (process->timer == TIMER_NONE || state->counting_since || state->recorded_ns < LEAST_IDLE_NS)
+    if (process->timer == TIMER_NONE || process->has_unsampled || state->counting_since ||
+        state->recorded_ns < LEAST_IDLE_NS)
         return false;
     for (size_t i = 0; i < process->devices.count; i++) {
         const struct profile_usage *usage = process->devices.items[i];
@@ -120,7 +137,7 @@ static void find_troubles(struct affected *troubles, const struct profile *profi
         note(&troubles[KILLED], profile, process, state->pending, state->time);
     if (process->ended == ENDED_EXIT && state->pending)
         note(&troubles[PENDING], profile, process, state->pending, 0);
-    if (own->executions && !own->timed && !own->not_split_ns)
+    if (own->executions > own->unknown && !own->timed && !own->not_split_ns)
         note(&troubles[NONE_TIMED], profile, process, own->executions, 0);
     if (state->counting_since)
         note(&troubles[COUNTING], profile, process, 0, state->counting_since);
@@ -142,9 +159,9 @@ static void warn_of_unfinished(struct profile *profile, const char *who, uint64_
     const site_list *sites = profile_rank_sites(profile);
     for (size_t i = 0, count = 0; i < sites->count && count <= NAMED_KERNELS; i++) {
         const struct profile_site *site = sites->items[i];
-        if (site->kind != SITE_KERNEL || site->graph || site->totals.timed >= site->totals.launched ||
-            site->process->ended != ENDED_EXIT || !site->process->state.pending ||
-            !map_add(&named, (uintptr_t)site->kernel))
+        if (site->kind != SITE_KERNEL || site->graph || site->flags & SITE_UNSAMPLED ||
+            site->totals.timed >= site->totals.launched || site->process->ended != ENDED_EXIT ||
+            !site->process->state.pending || !map_add(&named, (uintptr_t)site->kernel))
             continue;
         char *name = names_short(site->kernel->name);
         buffer_format(&names, "%s%.60s", count ? ", " : "; without a time: ", count < NAMED_KERNELS ? name : "...");

@@ -7,8 +7,11 @@
 struct coverage {
     /* Executions of kernels, copies and memsets. */
     uint64_t executions, timed, unhooked, folded;
-    uint64_t in_whole_graphs; /* those that have no time of their own because their graph was timed whole */
-    uint64_t in_shared_graph; /* the nodes of the graph that stands for many, which has no one size */
+    uint64_t estimated, unknown; /* outside glimpses: those that have an estimate, and those that have none */
+    uint64_t estimated_ns;       /* part of gpu_ns */
+    uint64_t replay_ns, node_ns; /* of graphs that were split: their replays' own time, and that of their nodes */
+    uint64_t in_whole_graphs;    /* those that have no time of their own because their graph was timed whole */
+    uint64_t in_shared_graph;    /* the nodes of the graph that stands for many, which has no one size */
     bool shared_graph_whole;
     uint64_t kernels, unhooked_kernels;
     uint64_t gpu_ns;    /* all GPU time */

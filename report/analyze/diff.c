@@ -48,7 +48,9 @@ static struct diff_side side_of(const struct group *group, double work, const do
                               .total_ns = group->totals.sum,
                               .ns = timed ? (double)group->totals.sum / work : NAN,
                               .calls = (double)group->calls / work,
-                              .variance = variance / work / work};
+                              .variance = variance / work / work,
+                              .estimate = group->totals.estimate ? *group->totals.estimate : (struct estimate){0},
+                              .work = work};
 }
 
 static void add_side(struct diff_side *sum, const struct diff_side *more)
@@ -57,11 +59,20 @@ static void add_side(struct diff_side *sum, const struct diff_side *more)
     sum->ns += isnan(more->ns) ? 0 : more->ns;
     sum->calls += more->calls;
     sum->variance += more->variance;
+    estimate_add(&sum->estimate, &more->estimate);
+    sum->work = more->work;
+}
+
+static double doubt(const struct diff_side *old, const struct diff_side *new, double scale_of_old)
+{
+    double of_old = old->work > 0 ? estimate_doubt_ns(&old->estimate) / old->work : 0;
+    double of_new = new->work > 0 ? estimate_doubt_ns(&new->estimate) / new->work : 0;
+    return hypot(of_old * scale_of_old, of_new);
 }
 
 static double noise(const struct diff_side *old, const struct diff_side *new, double scale_of_old)
 {
-    return DRIFT * old->ns * scale_of_old +
+    return DRIFT * old->ns * scale_of_old + doubt(old, new, scale_of_old) +
            STANDARD_ERRORS * sqrt(old->variance * scale_of_old * scale_of_old + new->variance);
 }
 
@@ -83,6 +94,7 @@ static void judge(struct diff_row *row, bool is_total)
     row->change_ns = new->ns - old->ns;
     row->change = old->ns > 0 ? row->change_ns / old->ns : NAN;
     row->noise_ns = noise(old, new, 1);
+    row->doubt_ns = doubt(old, new, 1);
 
     double more_calls = old->calls > 0 ? new->calls / old->calls : NAN;
     if (!is_total && (!old->group || !new->group))

@@ -31,12 +31,16 @@ struct diff_side {
     uint64_t total_ns;
     double ns, calls, call_ns;
     double variance; /* of `ns` */
+    /* Of `total_ns`, and the units of work to divide that by. */
+    struct estimate estimate;
+    double work;
 };
 
 struct diff_row {
     struct diff_side sides[DIFF_SIDES];
     double change_ns, change; /* new less old; and as a fraction of old */
     double noise_ns;          /* a change up to this size proves nothing */
+    double doubt_ns;          /* the part of that which comes from estimates */
     /* Of a family, else NaN: the change at the sizes that both runs have, and their share of its new time. */
     double alike_change, alike_share;
     enum diff_verdict verdict, alike_verdict;

@@ -40,6 +40,12 @@ static uint64_t hash_problem(const struct profile_operator *op)
     return hash;
 }
 
+/* Half of an estimate's interval is about two standard errors. */
+static double variance_with_doubt(const struct profile_site *site)
+{
+    return diff_site_variance(site) + pow(estimate_doubt_ns(site->totals.estimate) / 2, 2);
+}
+
 static struct calls *calls_at(struct map *by_problem, struct arena *arena, uint64_t key)
 {
     struct calls *calls = map_get(by_problem, key);
@@ -65,7 +71,7 @@ static void add_up_launches(struct map *by_launch, struct arena *arena, const st
         struct calls *calls = calls_at(by_launch, arena, key);
         calls->count += (double)site->totals.timed;
         calls->ns += (double)site->totals.sum;
-        calls->variance += diff_site_variance(site);
+        calls->variance += variance_with_doubt(site);
     }
 }
 
@@ -81,7 +87,7 @@ static void add_up_sizes(struct map *by_problem, struct arena *arena, const stru
         calls->count += (double)shape->calls * (double)shape->totals.timed / (double)totals_count(&shape->totals);
         calls->ns += (double)shape->totals.sum;
         for (size_t s = 0; s < shape->sites.count; s++)
-            calls->variance += diff_site_variance(shape->sites.items[s]);
+            calls->variance += variance_with_doubt(shape->sites.items[s]);
     }
     groups_free(&shapes);
 }

@@ -1,4 +1,5 @@
 /* What must be known of two runs before their times can be compared: the work that each did, and how they differ. */
+#include "report/analyze/coverage.h"
 #include "report/analyze/diff.h"
 #include "report/analyze/families.h"
 #include "report/analyze/gpu_state.h"
@@ -87,6 +88,11 @@ static bool times_graphs_whole(const struct profile *profile)
 
 double diff_timed_share(const struct profile *profile)
 {
+    if (profile->has_estimates) {
+        struct coverage coverage = coverage_of(profile);
+        uint64_t known = coverage.timed + coverage.estimated + coverage.in_whole_graphs;
+        return coverage.executions ? (double)known / (double)coverage.executions : 0;
+    }
     bool whole = times_graphs_whole(profile);
     double launched = 0, timed = 0;
     for (size_t i = 0; i < profile->sites.count; i++) {
@@ -138,6 +144,11 @@ static void describe_timers(struct buffer *text, const struct profile *profile)
         buffer_add(text, " with graphs timed whole");
 }
 
+static void describe_detail(struct buffer *text, const struct profile *profile)
+{
+    buffer_add(text, detail_name(profile->processes.items[0]->detail));
+}
+
 static void warn_if_unlike(const struct diff_run runs[DIFF_SIDES], diff_warnings *warnings, const char *what,
                            void (*describe)(struct buffer *text, const struct profile *profile))
 {
@@ -164,6 +175,7 @@ void diff_warn(const struct diff_run runs[DIFF_SIDES], diff_warnings *warnings)
 {
     warn_if_unlike(runs, warnings, "devices", describe_devices);
     warn_if_unlike(runs, warnings, "timers", describe_timers);
+    warn_if_unlike(runs, warnings, "levels of detail", describe_detail);
     warn_of_clocks(runs, warnings);
     for (int side = 0; side < DIFF_SIDES; side++) {
         const struct profile *profile = runs[side].profile;

@@ -10,7 +10,8 @@ enum { GPU, WALL, MEASURES };
 /* Sums over the size classes of a phase, each weighed by the old run's steps in it. */
 struct sums {
     double ns[MEASURES][DIFF_SIDES], variance[MEASURES][DIFF_SIDES];
-    double doubt_ns[MEASURES]; /* from sizes that differ within a class */
+    double doubt_ns[MEASURES];             /* from sizes that differ within a class */
+    struct estimate estimates[DIFF_SIDES]; /* of the GPU's time */
     double units;
     double shared_gpu_ns, all_gpu_ns;
     uint64_t steps[DIFF_SIDES];
@@ -43,6 +44,8 @@ static void add_class(struct sums *sums, const struct step_totals *const pair[DI
         double means[MEASURES] = {[GPU] = (double)totals->gpu_ns / (double)totals->wall.launched,
                                   [WALL] = (double)totals->wall.sum / (double)totals->wall.timed};
         sums->shared_gpu_ns += (double)totals->gpu_ns;
+        struct estimate weighed = estimate_part(&totals->gpu_estimate, weight / (double)totals->wall.launched);
+        estimate_add(&sums->estimates[side], &weighed);
         for (int measure = 0; measure < MEASURES; measure++) {
             double ns = weight * means[measure];
             if (side == DIFF_NEW) {
@@ -61,6 +64,10 @@ static struct phase_change change_of(const struct sums *sums, enum phase phase)
                                   {sums->steps[DIFF_OLD], sums->steps[DIFF_NEW]},
                                   .compared = units_ratio(sums->shared_gpu_ns, sums->all_gpu_ns)};
     struct diff_row *rows[MEASURES] = {[GPU] = &change.gpu, [WALL] = &change.wall};
+    for (int side = 0; side < DIFF_SIDES; side++) {
+        change.gpu.sides[side].estimate = sums->estimates[side];
+        change.gpu.sides[side].work = sums->units;
+    }
     for (int measure = 0; measure < MEASURES; measure++) {
         for (int side = 0; side < DIFF_SIDES; side++) {
             double ns = sums->ns[measure][side];
@@ -93,7 +100,8 @@ static void add_phase(struct sums *sums, struct step_rows steps[DIFF_SIDES][2], 
         for (int side = 0; side < DIFF_SIDES; side++) {
             sums->steps[side] += pair[side] ? pair[side]->wall.launched : 0;
             sums->all_gpu_ns += pair[side] ? (double)pair[side]->gpu_ns : 0;
-            is_shared = is_shared && pair[side] && pair[side]->wall.launched && pair[side]->wall.timed;
+            is_shared = is_shared && pair[side] && pair[side]->wall.launched && pair[side]->wall.timed &&
+                        !pair[side]->unknown.steps;
         }
         if (is_shared && (unit == PER_STEP || pair[DIFF_OLD]->tokens))
             add_class(sums, pair, unit);

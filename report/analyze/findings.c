@@ -219,6 +219,8 @@ static void add_finding(struct findings *findings, const struct tally *tally, ui
     finding.evidence = keep(findings, &text);
     add_filled(&text, wording->headline, tally, &finding);
     buffer_format(&text, ", %s %s", heaviest_ns == tally->cost_ns ? "at" : "most of all at", finding.where);
+    if (site && totals_are_estimated(&site->totals))
+        buffer_add(&text, " (estimated from glimpses)");
     finding.headline = keep(findings, &text);
     VECTOR_PUSH(findings->list, finding);
 }
@@ -281,7 +283,8 @@ void findings_build(struct findings *findings, const struct profile *profile)
     /* With some of the work left out, gaps and shares of the run would be made up. */
     for (size_t i = 0; i < profile->processes.count && !profile->sites_removed; i++) {
         const struct profile_process *process = profile->processes.items[i];
-        for (size_t j = 0; j < process->devices.count; j++) {
+        /* A glimpse slows the host, so even its own gaps are not the program's. */
+        for (size_t j = 0; process->detail == DETAIL_FULL && j < process->devices.count; j++) {
             const struct profile_usage *usage = process->devices.items[j];
             if (usage->used && gaps_are_idle_time(process, usage))
                 findings_search_idle(&tallies, process, usage->device);

@@ -48,7 +48,8 @@ static void search_site(struct tallies *tallies, const struct profile_site *site
     uint64_t firsts = 1 + (uint64_t)site->later_firsts;
     /* A collective's time is mostly waiting for other ranks, and a trace begins long after the first run. */
     if (site->kind != SITE_KERNEL || totals->timed < 4 * firsts || in_bucket(site, "communication") ||
-        site->process->origin != ORIGIN_RECORDING || site->process->state.began_late || totals->first > totals->sum)
+        site->process->origin != ORIGIN_RECORDING || site->process->state.began_late ||
+        site->process->detail != DETAIL_FULL || totals->first > totals->sum)
         return;
     uint64_t usual_ns = (totals->sum - totals->first) / (totals->timed - firsts);
     if (totals->first / firsts / SLOW_FIRST_RUN > usual_ns)

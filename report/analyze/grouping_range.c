@@ -40,6 +40,7 @@ struct loose_nodes {
 static void add_to_range(struct builder *builder, struct map *loose, const struct profile_site *site)
 {
     struct totals totals = site->totals;
+    struct estimate estimate = totals.estimate ? *totals.estimate : (struct estimate){0};
     struct loose_nodes *graph = site->graph ? map_get(loose, (uintptr_t)site->graph) : NULL;
     if (site->graph && !graph) {
         graph = arena_zeroed(&builder->groups->arena, 1, sizeof *graph);
@@ -56,9 +57,13 @@ static void add_to_range(struct builder *builder, struct map *loose, const struc
         totals = (struct totals){.launched = site->range ? totals.launched * nodes : 0,
                                  .timed = node_ns ? totals.launched * nodes : totals.timed,
                                  .sum = totals.sum + node_ns};
+        /* How the nodes' groups of glimpses differ is not known by range. */
+        if (node_ns)
+            estimate_add(&estimate,
+                         &(struct estimate){estimate.node_count, estimate.node_ns, .lone_ns = estimate.node_ns});
+        totals.estimate = site->totals.estimate ? &estimate : NULL;
     } else if (graph && !site->range) {
-        totals_add(&graph->nodes,
-                   &(struct totals){.launched = totals.launched, .timed = totals.timed, .sum = totals.sum});
+        totals_add_sums(&graph->nodes, &totals);
         return;
     }
     if (!totals_count(&totals))
@@ -78,12 +83,18 @@ static void add_to_range(struct builder *builder, struct map *loose, const struc
 static void finish_ranges(struct builder *builder, const struct map *loose)
 {
     for (size_t i = 0; i < loose->capacity; i++) {
-        const struct loose_nodes *graph = loose->entries[i].value;
+        struct loose_nodes *graph = loose->entries[i].value;
         if (!graph)
             continue;
         struct totals left = {.launched = amounts_part(graph->nodes.launched, graph->loose_launches, graph->launches),
                               .timed = amounts_part(graph->nodes.timed, graph->loose_launches, graph->launches),
                               .sum = amounts_part(graph->nodes.sum, graph->loose_ns, graph->ns)};
+        struct estimate part;
+        if (graph->nodes.estimate) {
+            part = estimate_part(graph->nodes.estimate, graph->ns ? (double)graph->loose_ns / (double)graph->ns : 1);
+            left.estimate = &part;
+        }
+        totals_free(&graph->nodes);
         if (!totals_count(&left) && !left.sum)
             continue;
         totals_add(&range_row(builder, NULL)->totals, &left);

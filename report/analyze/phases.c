@@ -149,6 +149,8 @@ static double keep_phases(struct profile *profile, unsigned phases)
         struct profile_site *site = profile->rank_sites.items[i];
         if (phases >> site->phase & 1)
             profile->rank_sites.items[kept++] = site;
+        else if (site->process->pool_owner)
+            totals_free(&site->totals);
     }
     profile->rank_sites.count = kept;
     for (size_t i = 0; i < profile->processes.count; i++)
@@ -238,7 +240,7 @@ static bool has_steps_to_describe(const struct profile_process *process)
     uint64_t count = 0, gpu_ns = 0;
     for (size_t i = 0; i < process->steps.totals.count; i++) {
         count += process->steps.totals.items[i].wall.launched;
-        gpu_ns += process->steps.totals.items[i].gpu_ns;
+        gpu_ns += process->steps.totals.items[i].gpu_ns + process->steps.totals.items[i].unknown.steps;
     }
     bool is_loop = count >= FEWEST_LABELLED_STEPS || process->steps.source != STEP_SOURCE_LABEL;
     return process->steps.recorded && gpu_ns && is_loop;

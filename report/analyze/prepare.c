@@ -1,5 +1,6 @@
 #include "report/analyze/prepare.h"
 
+#include "report/analyze/activity.h"
 #include "report/analyze/buckets.h"
 #include "report/analyze/coverage.h"
 #include "report/analyze/families.h"
@@ -36,6 +37,16 @@ static void warn_of_gpu_errors(struct profile *profile)
     }
 }
 
+/* A glimpse delays its rank, which moves waiting time to the others. */
+static void withhold_intervals_of_collectives(const site_list *sites)
+{
+    for (size_t i = 0; i < sites->count; i++) {
+        struct estimate *estimate = sites->items[i]->totals.estimate;
+        if (estimate && activity_is_communication(sites->items[i]))
+            estimate->unbounded_ns = estimate->ns;
+    }
+}
+
 bool prepare_profile(struct profile *profile, const char *rules, struct error *error)
 {
     /* Only once, so that both sides of a diff and all frames of `khook top` have the same buckets. */
@@ -46,6 +57,8 @@ bool prepare_profile(struct profile *profile, const char *rules, struct error *e
         load_recorded_rules(profile);
     loaded = true;
     buckets_assign(profile);
+    withhold_intervals_of_collectives(&profile->sites);
+    withhold_intervals_of_collectives(&profile->rank_sites);
     sole_products_mark(profile);
     families_assign(profile);
     steps_find(profile);

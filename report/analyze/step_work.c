@@ -21,7 +21,7 @@ struct step_work *step_work_of(const struct profile_process *process)
         work->has_graph |= entry->site->graph || entry->site->kind == SITE_GRAPH;
     }
     for (size_t i = 0; i < process->steps.timeline.count; i++) {
-        all[i].is_whole = all[i].gpu_ns && all[i].gpu_ns >= steps[i].gpu_ns;
+        all[i].is_whole = !process->has_unsampled && all[i].gpu_ns && all[i].gpu_ns >= steps[i].gpu_ns;
         all[i].busy_ns = amounts_least(all[i].busy_ns, steps[i].end - steps[i].start);
     }
     return all;

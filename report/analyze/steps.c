@@ -68,7 +68,7 @@ static void add_totals(struct step_rows *steps, const struct profile_process *pr
         if (leads)
             step_totals_add(&row->totals, more);
         else if (row)
-            row->totals.gpu_ns += more->gpu_ns;
+            step_totals_add_gpu(&row->totals, more);
     }
 }
 
@@ -160,10 +160,12 @@ double step_row_busy(const struct step_row *row)
 
 double step_row_gpu_per_step(const struct step_row *row)
 {
-    return row->totals.gpu_ns ? units_ratio((double)row->totals.gpu_ns, (double)row->totals.wall.launched) : NAN;
+    uint64_t steps = row->totals.wall.launched - row->totals.unknown.steps;
+    return row->totals.gpu_ns ? units_ratio((double)row->totals.gpu_ns, (double)steps) : NAN;
 }
 
 double step_row_gpu_per_token(const struct step_row *row)
 {
-    return row->totals.gpu_ns ? units_ratio((double)row->totals.gpu_ns, (double)row->totals.tokens) : NAN;
+    uint64_t tokens = row->totals.tokens - row->totals.unknown.tokens;
+    return row->totals.gpu_ns ? units_ratio((double)row->totals.gpu_ns, (double)tokens) : NAN;
 }

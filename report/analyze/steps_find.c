@@ -212,7 +212,7 @@ void steps_find(struct profile *profile)
         struct profile_process *process = profile->processes.items[i];
         /* The run's own setting holds, unless the report is given another. */
         bool was_decided = profile_fact(process, "step") && step_rule_chosen()->mode == STEPS_AUTO;
-        if (!process->steps.recorded && !was_decided)
+        if (!process->steps.recorded && !was_decided && !process->has_unsampled)
             find_in(profile, process);
     }
 }

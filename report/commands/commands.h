@@ -18,6 +18,7 @@
     X(start) \
     X(stop) \
     X(mark) \
+    X(detail) \
     X(list) \
     X(lib_path) \
     X(doctor) \

@@ -31,7 +31,7 @@ static int ask(struct invocation *invocation, enum control_request request, cons
     size_t path_at = mark ? 1 : 0;
     char *folder =
         input_find_run(invocation->operands.count > path_at ? invocation->operands.items[path_at] : NULL, &error);
-    bool done = folder && control_ask(folder, request, mark, seconds, &answers, &error);
+    bool done = folder && control_ask(folder, (struct control_order){request, .mark = mark}, seconds, &answers, &error);
     free(folder);
     if (!done)
         return command_fail(&error);

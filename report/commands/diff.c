@@ -30,6 +30,7 @@ struct request {
     uint64_t top;
     double limit; /* a fraction; NaN without a gate */
     struct diff_row total;
+    uint64_t measured_ns[DIFF_SIDES]; /* of all the work */
     diff_warnings warnings;
     bool by_steps; /* the unit is a step or a token, and no range's name */
     struct step_diff steps;
@@ -146,10 +147,7 @@ static bool is_at_equal_sizes(const struct request *request)
 
 static void take_total_of_steps(struct request *request)
 {
-    struct diff_row all_work = request->total;
     request->total = request->steps.total.gpu;
-    for (int side = 0; side < DIFF_SIDES; side++)
-        request->total.sides[side].total_ns = all_work.sides[side].total_ns;
     if (request->steps.total.compared < LEAST_COMPARED_SHARE)
         VECTOR_PUSH(request->warnings, memory_format("only %s of the GPU time is in steps of sizes that both runs have",
                                                      units_share(request->steps.total.compared).text));
@@ -174,10 +172,21 @@ static int check_gate_is_sound(const struct request *request)
     return STATUS_OK;
 }
 
-static bool fails_gate(const struct request *request)
+static double doubt_of(const struct diff_row *total)
+{
+    return total->doubt_ns > 0 ? total->doubt_ns / total->sides[DIFF_OLD].ns : 0;
+}
+
+static bool is_above_limit(const struct request *request, double allowance)
 {
     /* The margin keeps rounding from failing a change of exactly the limit. */
-    return request->total.change > request->limit + 1e-9;
+    return request->total.change > request->limit + allowance + 1e-9;
+}
+
+/* An estimate fails only with all of its interval. */
+static bool fails_gate(const struct request *request)
+{
+    return is_above_limit(request, doubt_of(&request->total));
 }
 
 enum step_table { PHASES, FAMILIES };
@@ -206,12 +215,13 @@ static void write_json(const struct request *request, FILE *out)
         json_object(&json, side == DIFF_OLD ? "old" : "new");
         json_string(&json, "path", request->paths[side]);
         json_double(&json, "work", request->runs[side].work);
-        json_uint_or_null(&json, "total_ns", total->sides[side].total_ns, !isnan(total->sides[side].ns));
+        json_uint_or_null(&json, "total_ns", request->measured_ns[side], !isnan(total->sides[side].ns));
         json_double(&json, "ns", round(total->sides[side].ns));
         json_end(&json);
     }
     json_double(&json, "change", total->change);
     json_double(&json, "noise", units_ratio(total->noise_ns, total->sides[DIFF_OLD].ns));
+    json_double(&json, "error", doubt_of(total));
     json_string(&json, "verdict", diff_verdict_name(total->verdict));
     json_bool(&json, "failed", fails_gate(request));
     json_array(&json, "warnings");
@@ -249,9 +259,10 @@ static void write_headline(const struct request *request, FILE *out, const struc
 {
     const struct diff_row *total = &request->total;
     struct buffer text = {0};
-    buffer_format(&text, "GPU time%s%s%s: %s -> %s", request->unit ? " per " : "", request->unit ? request->unit : "",
-                  is_at_equal_sizes(request) ? ", at equal sizes" : "", diff_table_time(total->sides[DIFF_OLD].ns).text,
-                  diff_table_time(total->sides[DIFF_NEW].ns).text);
+    buffer_format(&text, "GPU time%s%s%s: %s%s -> %s%s", request->unit ? " per " : "",
+                  request->unit ? request->unit : "", is_at_equal_sizes(request) ? ", at equal sizes" : "",
+                  total->sides[DIFF_OLD].estimate.count ? "~" : "", diff_table_time(total->sides[DIFF_OLD].ns).text,
+                  total->sides[DIFF_NEW].estimate.count ? "~" : "", diff_table_time(total->sides[DIFF_NEW].ns).text);
     if (isfinite(total->change))
         buffer_format(&text, ", %s: %s (noise %s)", diff_table_change(total->change).text,
                       total->verdict == VERDICT_SAME ? "no change" : diff_verdict_name(total->verdict),
@@ -317,12 +328,19 @@ static void write_tables(const struct request *request, FILE *out, const struct 
 static int compare(struct invocation *invocation, struct request *request)
 {
     request->total = diff_total(request->runs);
+    for (int side = 0; side < DIFF_SIDES; side++)
+        request->measured_ns[side] = diff_table_measured_ns(&request->total.sides[side]);
     if (is_at_equal_sizes(request))
         take_total_of_steps(request);
     if (request->steps.has_sizes && (request->sections.count || !is_at_equal_sizes(request)))
         VECTOR_PUSH(request->warnings,
                     memory_string("with --by or a selection, times per unit are over each run's own mix of sizes"));
     diff_warn(request->runs, &request->warnings);
+    if (is_above_limit(request, 0) && !fails_gate(request))
+        VECTOR_PUSH(request->warnings,
+                    memory_format("the change is above the limit, but not by the %s that the estimates may be off; "
+                                  "longer runs or a larger KHOOK_SAMPLE would tell",
+                                  units_share(doubt_of(&request->total)).text));
     if (check_gate_is_sound(request) != STATUS_OK)
         return STATUS_FAILED;
     FILE *out = command_output(invocation);

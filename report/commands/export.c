@@ -95,6 +95,8 @@ static int run(struct invocation *invocation)
         struct export_coverage coverage = export_coverage(profile, NULL);
         if (format->needs_timeline && *coverage.note)
             profile_warn(profile, "%s", coverage.note);
+        if (profile->has_estimates && (format->write == export_nsys_csv || format->write == export_folded))
+            profile_warn(profile, "these times are estimates from glimpses; 'khook report' has their intervals");
         command_print_warnings(profile);
     }
     profile_free(profile);

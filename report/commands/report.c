@@ -40,6 +40,7 @@ static void write_view(const struct profile *profile, FILE *out, struct style st
 {
     struct view view;
     view_build(&view, profile, by, top);
+    view_note_estimates(&view, profile);
     if (style.format != OUTPUT_JSON)
         command_print_warnings(profile);
     if (profile->selection)

@@ -31,6 +31,7 @@ static void add_member(struct census *census, const char *path, const struct rec
                                      .leader_boot_ns = has_job ? job.boot_ns : 0,
                                      .start_ns = records_fact_number(records, "start_ns"),
                                      .local = liveness_is_local(records),
+                                     .is_full = !records_fact(records, "detail"),
                                      .ended = liveness_of(records),
                                      .state = records->state,
                                  });

@@ -12,7 +12,8 @@ struct member {
     const char *command; /* as started_by() gives it */
     pid_t pid, leader;
     uint64_t boot_ns, leader_boot_ns, start_ns;
-    bool local; /* its process ids mean the same here */
+    bool local;   /* its process ids mean the same here */
+    bool is_full; /* its level of detail */
     enum profile_ending ended;
     struct format_state state;
 };

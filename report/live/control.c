@@ -1,6 +1,7 @@
 #include "report/live/control.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,9 +28,9 @@ static bool job_is_alive(const char *folder)
     return alive;
 }
 
-static bool write_request(const char *folder, enum control_request request, uint32_t *serial, struct error *error)
+static bool write_request(const char *folder, struct control_order order, uint32_t *serial, struct error *error)
 {
-    static const char *const words[] = {"start", "stop", "write"};
+    static const char *const words[] = {"start", "stop", "write", "detail"};
     char *path = memory_format("%s/" JOB_CONTROL, folder);
     struct buffer old = {0};
     struct new_file file;
@@ -42,7 +43,10 @@ static bool write_request(const char *folder, enum control_request request, uint
         standing = " stop";
     bool written = files_create(&file, path, error);
     if (written) {
-        fprintf(file.out, "%u %s%s\n", *serial, words[request], request == CONTROL_WRITE ? standing : "");
+        fprintf(file.out, "%u %s", *serial, words[order.request]);
+        if (order.request == CONTROL_DETAIL)
+            fprintf(file.out, " %" PRIu64, order.detail_ns);
+        fprintf(file.out, "%s\n", order.request >= CONTROL_WRITE ? standing : "");
         /* The folder keeps it private, and the job's owner must be able to read what root wrote. */
         fchmod(fileno(file.out), 0644);
         written = files_commit(&file, error);
@@ -56,7 +60,7 @@ static struct control_answers count_answers(const char *folder, uint32_t serial)
 {
     struct census census;
     census_take(&census, folder);
-    struct control_answers answers = {.silent = census.unborn};
+    struct control_answers answers = {.silent = census.unborn, .serial = serial};
     for (size_t i = 0; i < census.members.count; i++) {
         const struct member *member = &census.members.items[i];
         answers.answered += member->state.control >= serial;
@@ -137,9 +141,10 @@ static bool keep_mark(const char *folder, const char *name, uint32_t request, st
     return kept;
 }
 
-bool control_ask(const char *folder, enum control_request request, const char *mark, double seconds,
-                 struct control_answers *answers, struct error *error)
+bool control_ask(const char *folder, struct control_order order, double seconds, struct control_answers *answers,
+                 struct error *error)
 {
+    const char *mark = order.mark;
     if (mark && !check_mark(folder, mark, error))
         return false;
     if (!job_is_alive(folder))
@@ -147,7 +152,7 @@ bool control_ask(const char *folder, enum control_request request, const char *m
     /* Held until the answers are in and a mark is kept, or a later request could replace this one unread. */
     int lock = files_lock(folder, LOCK_FILE, LOCK_SECONDS);
     uint32_t serial = 0;
-    bool asked = write_request(folder, request, &serial, error);
+    bool asked = write_request(folder, order, &serial, error);
     for (uint64_t began = liveness_now(); asked; usleep(POLL_MICROSECONDS)) {
         *answers = count_answers(folder, serial);
         if (!answers->silent || (double)(liveness_now() - began) / 1e9 >= seconds)

@@ -53,12 +53,21 @@ static uint64_t row_key(const struct group *row, enum rates_table table)
     return by_symbol ? row->heaviest->kernel->hash : row->key;
 }
 
+/* Each glimpse revises the estimate of the whole run, so the difference of two says little of the time between them. */
+static struct rate estimate_rate(const struct group *row, const struct group *was)
+{
+    double executions = (double)amounts_less(totals_count(&row->totals), totals_count(&was->totals));
+    double mean_ns = (double)row->totals.sum / (double)totals_count(&row->totals);
+    return (struct rate){row, (double)amounts_less(row->calls, was->calls), executions, executions * mean_ns};
+}
+
 /* Gives the GPU time of them all. */
 static double subtract(rate_list *rates, const struct reading *before, const struct reading *now,
                        enum rates_table table)
 {
     static const struct group none;
     struct map earlier = {0};
+    double rows_ns = 0;
     const struct groups *old = &before->tables[table], *new = &now->tables[table];
     for (size_t i = 0; i < old->rows.count; i++)
         map_put(&earlier, row_key(old->rows.items[i], table), old->rows.items[i]);
@@ -68,11 +77,15 @@ static double subtract(rate_list *rates, const struct reading *before, const str
         struct rate rate = {row, fmax(0, (double)row->calls - (double)was->calls),
                             fmax(0, (double)row->totals.timed - (double)was->totals.timed),
                             fmax(0, (double)row->totals.sum - (double)was->totals.sum)};
+        if (totals_are_estimated(&row->totals))
+            rate = estimate_rate(row, was);
+        rows_ns += rate.ns;
         if (rate.calls > 0 || rate.timed > 0)
             VECTOR_PUSH(*rates, rate);
     }
     map_free(&earlier);
-    return fmax(0, (double)new->gpu_ns - (double)old->gpu_ns);
+    double all_ns = (double)new->gpu_ns - (double)old->gpu_ns;
+    return fmax(0, now->profile->has_estimates ? rows_ns : all_ns);
 }
 
 static int by_name(const void *a, const void *b)
@@ -140,6 +153,7 @@ static void write_rates(const struct reading *before, const struct reading *now,
         view_short_name(&table, rate->row);
         table_real(&table, units_ratio(rate->calls, seconds));
         table_real(&table, rate->timed > 0 ? units_ratio(rate->ns, seconds) : NAN);
+        table_mark_estimate(&table, totals_are_estimated(&rate->row->totals));
         table_real(&table, share);
         if (options.table == RATES_BUCKETS)
             table_real(&table, share);

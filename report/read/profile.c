@@ -17,6 +17,8 @@ void profile_free(struct profile *profile)
         return;
     for (size_t i = 0; i < profile->sites.count; i++)
         totals_free(&profile->sites.items[i]->totals);
+    for (size_t i = 0; i < profile->rank_sites.count; i++)
+        totals_free(&profile->rank_sites.items[i]->totals);
     for (size_t i = 0; i < profile->processes.count; i++) {
         for (size_t d = 0; d < profile->processes.items[i]->devices.count; d++)
             free(profile->processes.items[i]->devices.items[d]->recorded.windows.items);

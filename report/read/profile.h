@@ -10,6 +10,7 @@
 #include <stdbool.h>
 
 #include "common/format.h"
+#include "common/settings.h"
 #include "report/base/map.h"
 #include "report/base/memory.h"
 #include "report/read/profile_steps.h"
@@ -209,6 +210,8 @@ struct profile_process {
     const char *host, *title;
     int64_t pid, rank; /* -1 is unknown */
     enum format_timer timer;
+    enum detail detail;
+    bool has_unsampled; /* some launches are in no glimpse, so gaps in the timeline are not idle time */
     enum profile_ending ended;
     uint64_t recorded_ns;         /* for how long recording was on; in a trace, the spans of its files' timelines */
     window_list windows;          /* when that was */
@@ -284,6 +287,7 @@ struct profile {
     bool sites_removed;    /* that part is not all the work of its time, so gaps in it are not idle time */
     bool is_filtered;      /* by --filter */
     bool calls_split;      /* some operators have lost some of their kernels, so their efficiency is unknown */
+    bool has_estimates;    /* some process ran below the full level of detail */
     bool pooled;           /* ranks may share sites; see pool.h */
     site_list rank_sites;
     struct map pool;

@@ -17,6 +17,18 @@ void step_tokens_widen(uint32_t *min, uint32_t *max, uint32_t other_min, uint32_
         *max = other_max;
 }
 
+void step_totals_add_gpu(struct step_totals *totals, const struct step_totals *more)
+{
+    totals->gpu_ns += more->gpu_ns;
+    totals->unknown.measured_ns += more->unknown.measured_ns;
+    estimate_add(&totals->gpu_estimate, &more->gpu_estimate);
+}
+
+uint64_t step_totals_measured_ns(const struct step_totals *totals)
+{
+    return totals->gpu_ns - totals->gpu_estimate.ns + totals->unknown.measured_ns;
+}
+
 void step_totals_add(struct step_totals *totals, const struct step_totals *more)
 {
     step_tokens_widen(&totals->min_tokens, &totals->max_tokens, more->min_tokens, more->max_tokens);
@@ -24,7 +36,9 @@ void step_totals_add(struct step_totals *totals, const struct step_totals *more)
     totals->tokens += more->tokens;
     totals->prefill_tokens += more->prefill_tokens;
     totals->decode_tokens += more->decode_tokens;
-    totals->gpu_ns += more->gpu_ns;
+    step_totals_add_gpu(totals, more);
+    totals->unknown.steps += more->unknown.steps;
+    totals->unknown.tokens += more->unknown.tokens;
     totals_add(&totals->wall, &more->wall);
 }
 

@@ -10,7 +10,7 @@
 struct profile_step {
     uint64_t host;       /* when the host began it */
     uint64_t start, end; /* later than on the host, where that launches ahead of the GPU (step_end_of()) */
-    uint64_t gpu_ns;     /* of the work launched in it, whenever that ran */
+    uint64_t gpu_ns;     /* of the work launched in it, whenever that ran; 0 is unknown */
     uint32_t number;     /* from 1 */
     uint32_t tokens, requests;
     uint32_t class; /* as in step_totals */
@@ -24,6 +24,11 @@ struct step_totals {
     uint32_t min_tokens, max_tokens;
     uint64_t requests, tokens, prefill_tokens, decode_tokens;
     uint64_t gpu_ns;
+    /* Below the full level of detail: the part of `gpu_ns` that is estimated, and the steps that it leaves out. */
+    struct estimate gpu_estimate;
+    struct step_unknown {
+        uint64_t steps, tokens, measured_ns;
+    } unknown;
     struct totals wall; /* `launched` counts the steps, and `timed` those whose end is known */
 };
 
@@ -61,6 +66,8 @@ struct step_totals *profile_steps_totals(struct profile_steps *steps, enum phase
 
 /* Sums `more` into `totals`, whose phase and class stay. */
 void step_totals_add(struct step_totals *totals, const struct step_totals *more);
+void step_totals_add_gpu(struct step_totals *totals, const struct step_totals *more);
+uint64_t step_totals_measured_ns(const struct step_totals *totals);
 void step_tokens_widen(uint32_t *min, uint32_t *max, uint32_t other_min, uint32_t other_max);
 
 /* The step of the timeline in which the host did something at this instant, or NULL. */

@@ -159,6 +159,21 @@ static void add_windows(struct profile_process *process, uint64_t since)
     }
 }
 
+static enum detail detail_of(const struct profile_process *process)
+{
+    const char *name = profile_fact(process, "detail");
+    if (!name)
+        return DETAIL_FULL;
+    return strcmp(name, detail_name(DETAIL_SAMPLED)) == 0 ? DETAIL_SAMPLED : DETAIL_LIGHT;
+}
+
+static void subtract_glimpses(struct format_glimpses *glimpses, const struct format_glimpses *earlier)
+{
+    glimpses->by_clock = (uint32_t)amounts_less(glimpses->by_clock, earlier->by_clock);
+    glimpses->by_step = (uint32_t)amounts_less(glimpses->by_step, earlier->by_step);
+    glimpses->asked_ns = amounts_less(glimpses->asked_ns, earlier->asked_ns);
+}
+
 static void describe_own_process(struct reader *reader, const struct window *window)
 {
     struct profile *profile = reader->profile;
@@ -181,7 +196,10 @@ static void describe_own_process(struct reader *reader, const struct window *win
     if (*state->title)
         process->title = profile_string(profile, state->title);
     process->timer = state->timer < TIMER_COUNT ? state->timer : TIMER_NONE;
+    process->detail = detail_of(process);
+    profile->has_estimates |= process->detail != DETAIL_FULL;
     if (window->start) {
+        subtract_glimpses(&state->glimpses, &window->start->state.glimpses);
         state->recorded_ns = amounts_less(state->recorded_ns, window->start->state.recorded_ns);
         state->dropped = amounts_less(state->dropped, window->start->state.dropped);
         state->bad_times = amounts_less(state->bad_times, window->start->state.bad_times);
@@ -260,7 +278,10 @@ static void read_process(struct profile *profile, const char *path, const struct
     reader_add_steps(&reader, window);
     process->after_mark = window->start;
     process->timeline_partial |= !with_timeline || process->timeline.count < timed;
+    process->timeline_partial |= process->has_unsampled;
     add_busy(process, window);
+    for (size_t i = 0; process->has_unsampled && i < process->devices.count; i++)
+        process->devices.items[i]->busy = (struct profile_busy){0};
     reader_add_samples(&reader, window);
     if (window->end == records)
         reader_add_pulse(&reader);

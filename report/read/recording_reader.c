@@ -28,6 +28,7 @@ void reader_free(struct reader *reader)
     map_free(&reader->varies);
     map_free(&reader->varying_places);
     map_free(&reader->classes);
+    map_free(&reader->glimpsed);
     map_free(&reader->signatures);
     arena_free(&reader->arena);
 }

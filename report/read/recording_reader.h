@@ -38,6 +38,7 @@ struct reader {
     struct map varying_places; /* the places that have any, as a set */
     struct map signatures;     /* a kernel's name and parameter types, by its string */
     site_list step_sites;
+    struct map glimpsed; /* the window's format_glimpsed, by site number */
     struct arena arena;
 };
 
@@ -72,6 +73,13 @@ struct window {
     const struct records *start, *end;
     struct late start_late, end_late;
 };
+
+/* Below the full level of detail: fills `glimpsed`; and, once the steps have their totals, estimates their GPU time. */
+void reader_index_glimpses(struct reader *reader, const struct window *window);
+void reader_estimate_steps(struct reader *reader);
+
+/* The totals of the steps that a site of theirs belongs to. */
+struct step_totals *reader_steps_of(struct reader *reader, const struct profile_site *site);
 
 /* Adds the window's totals to the sites. Gives how many times of GPU work there are. */
 uint64_t reader_add_totals(struct reader *reader, const struct window *window);

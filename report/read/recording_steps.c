@@ -18,10 +18,17 @@ struct profile_site *reader_make_step_site(struct reader *reader, const struct f
     return site;
 }
 
+struct step_totals *reader_steps_of(struct reader *reader, const struct profile_site *site)
+{
+    return profile_steps_totals(&reader->process->steps, site->phase, CLASS_OF(site));
+}
+
 void reader_add_step(struct reader *reader, const struct profile_site *site, const struct format_execution *entry)
 {
     struct format_step stored;
     memcpy(&stored, entry, sizeof stored);
+    if (reader->process->has_unsampled)
+        stored.gpu_ns = 0;
     VECTOR_PUSH(reader->process->steps.timeline,
                 (struct profile_step){stored.host, stored.start, stored.end, stored.gpu_ns, stored.number,
                                       stored.tokens, stored.requests, CLASS_OF(site), site->phase});
@@ -47,7 +54,7 @@ static void take_sizes(void *context, uint64_t index, const void *element)
     const struct profile_site *site = definition ? definition->made : NULL;
     if (!site || site->kind != SITE_STEP || !totals_count(&site->totals))
         return;
-    struct step_totals *totals = profile_steps_totals(&pass->reader->process->steps, site->phase, CLASS_OF(site));
+    struct step_totals *totals = reader_steps_of(pass->reader, site);
     step_tokens_widen(&totals->min_tokens, &totals->max_tokens, stored->min_tokens, stored->max_tokens);
     totals->requests = apply(pass, totals->requests, stored->requests);
     totals->tokens = apply(pass, totals->tokens, stored->tokens);
@@ -122,7 +129,7 @@ void reader_add_steps(struct reader *reader, const struct window *window)
         const struct profile_site *site = reader->step_sites.items[i];
         struct step_totals more = {.gpu_ns = site->totals.amount, .wall = site->totals};
         if (totals_count(&site->totals))
-            step_totals_add(profile_steps_totals(steps, site->phase, CLASS_OF(site)), &more);
+            step_totals_add(reader_steps_of(reader, site), &more);
     }
     struct pass pass = {.reader = reader};
     take_pages(&pass, window->end);
@@ -130,6 +137,7 @@ void reader_add_steps(struct reader *reader, const struct window *window)
     if (window->start)
         take_pages(&pass, window->start);
     map_free(&pass.replays);
+    reader_estimate_steps(reader);
     for (size_t i = 0; i < reader->step_sites.count; i++)
         totals_free(&reader->step_sites.items[i]->totals);
     free(reader->step_sites.items);

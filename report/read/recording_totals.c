@@ -1,6 +1,7 @@
 /* A recording's pages of totals and histograms, added to the profile's sites. */
 #include "report/read/pool.h"
 #include "report/read/recording_reader.h"
+#include "report/read/strata.h"
 
 struct histogram {
     struct format_histogram stored;
@@ -19,6 +20,9 @@ struct pass {
     struct map late;       /* the changes that have not been applied yet, by site number */
     struct map earlier;    /* the totals at the window's start, by site number */
     struct totals site;    /* those of the site in hand; its buckets' memory serves every site */
+    /* Below the full level of detail, GPU work waits here for its estimates. */
+    VECTOR(struct stratum_site) waiting;
+    VECTOR(const struct definition *) waiting_definitions;
     struct arena arena;
     uint64_t timed;
 };
@@ -83,24 +87,57 @@ static uint64_t sum_of_sizes(const struct profile_site *site, const struct total
     return stored->launched * (uint64_t)site->op->sizes->shown + stored->size_sum;
 }
 
+static void add_totals(const struct definition *definition, struct totals *totals)
+{
+    struct profile_site *site = (struct profile_site *)definition->made;
+    totals->size_sum = sum_of_sizes(site, totals);
+    if (definition->rank_site)
+        pool_add_totals(site, definition->rank_site, totals);
+    else
+        totals_add(&site->totals, totals);
+}
+
+static void wait_for_estimate(struct pass *pass, uint64_t number, const struct definition *definition)
+{
+    const struct format_glimpsed *glimpsed = map_get(&pass->reader->glimpsed, number);
+    struct stratum_site site = {.totals = arena_zeroed(&pass->arena, 1, sizeof *site.totals)};
+    records_copy(definition->record, &site.site, sizeof site.site);
+    if (glimpsed)
+        site.glimpsed = *glimpsed;
+    totals_add(site.totals, &pass->site);
+    pass->reader->process->has_unsampled |= site.site.flags & SITE_UNSAMPLED && site.totals->launched;
+    VECTOR_PUSH(pass->waiting, site);
+    VECTOR_PUSH(pass->waiting_definitions, definition);
+}
+
+static void add_estimates(struct pass *pass)
+{
+    strata_estimate(pass->waiting.items, pass->waiting.count);
+    for (size_t i = 0; i < pass->waiting.count; i++) {
+        add_totals(pass->waiting_definitions.items[i], pass->waiting.items[i].totals);
+        totals_free(pass->waiting.items[i].totals);
+    }
+    free(pass->waiting.items);
+    free(pass->waiting_definitions.items);
+}
+
 static void add_to_site(void *context, uint64_t number, const void *element)
 {
     struct pass *pass = context;
     if (!unpack(pass, number, element))
         return;
     const struct definition *definition = reader_find(pass->reader, FORMAT_SITE, (uint32_t)number);
-    struct profile_site *site = definition ? (struct profile_site *)definition->made : NULL;
+    const struct profile_site *site = definition ? definition->made : NULL;
     if (!site)
         return;
     const struct totals *earlier = map_get(&pass->earlier, number);
     if (earlier)
         totals_subtract(&pass->site, earlier);
-    pass->site.size_sum = sum_of_sizes(site, &pass->site);
-    if (definition->rank_site)
-        pool_add_totals(site, definition->rank_site, &pass->site);
-    else
-        totals_add(&site->totals, &pass->site);
     pass->timed += profile_on_gpu(site) ? pass->site.timed : 0;
+    if (profile_on_gpu(site) && pass->reader->process->detail != DETAIL_FULL)
+        wait_for_estimate(pass, number, definition);
+    else
+        add_totals(definition, &pass->site);
 }
 
 static void index_late(struct pass *pass, const struct late *late)
@@ -130,9 +167,11 @@ static void visit_totals(struct pass *pass, const struct records *records, const
 uint64_t reader_add_totals(struct reader *reader, const struct window *window)
 {
     struct pass pass = {.reader = reader};
+    reader_index_glimpses(reader, window);
     if (window->start)
         visit_totals(&pass, window->start, &window->start_late, keep_earlier);
     visit_totals(&pass, window->end, &window->end_late, add_to_site);
+    add_estimates(&pass);
     totals_free(&pass.site);
     map_free(&pass.earlier);
     arena_free(&pass.arena);

@@ -36,6 +36,24 @@ void totals_add_bucket(struct totals *totals, uint32_t bucket, uint64_t count)
     totals->buckets[at] = (struct totals_bucket){bucket, count};
 }
 
+void totals_add_estimate(struct totals *totals, const struct estimate *more)
+{
+    if (!totals->estimate)
+        totals->estimate = memory_zeroed(1, sizeof *totals->estimate);
+    estimate_add(totals->estimate, more);
+}
+
+void totals_add_sums(struct totals *totals, const struct totals *more)
+{
+    totals->launched += more->launched;
+    totals->timed += more->timed;
+    totals->sum += more->sum;
+    totals->amount += more->amount;
+    totals->size_sum += more->size_sum;
+    if (more->estimate)
+        totals_add_estimate(totals, more->estimate);
+}
+
 void totals_add(struct totals *totals, const struct totals *more)
 {
     if (more->timed) {
@@ -46,11 +64,7 @@ void totals_add(struct totals *totals, const struct totals *more)
         if (!totals->timed || more->max > totals->max)
             totals->max = more->max;
     }
-    totals->launched += more->launched;
-    totals->timed += more->timed;
-    totals->sum += more->sum;
-    totals->amount += more->amount;
-    totals->size_sum += more->size_sum;
+    totals_add_sums(totals, more);
     for (uint32_t i = 0; i < more->bucket_count; i++)
         totals_add_bucket(totals, more->buckets[i].bucket, more->buckets[i].count);
 }
@@ -127,8 +141,24 @@ uint64_t totals_percentile(const struct totals *totals, double fraction)
     return totals->timed ? totals->sum / totals->timed : 0;
 }
 
+uint64_t totals_measured(const struct totals *totals)
+{
+    return amounts_less(totals->timed, totals->estimate ? totals->estimate->count : 0);
+}
+
+uint64_t totals_measured_ns(const struct totals *totals)
+{
+    return amounts_less(totals->sum, totals->estimate ? totals->estimate->ns : 0);
+}
+
+double totals_error_ns(const struct totals *totals)
+{
+    return estimate_error_ns(totals->estimate, totals_count(totals));
+}
+
 void totals_free(struct totals *totals)
 {
+    free(totals->estimate);
     free(totals->buckets);
     *totals = (struct totals){0};
 }

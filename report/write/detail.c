@@ -5,6 +5,7 @@
 #include "report/read/describe.h"
 #include "report/write/detail_page.h"
 #include "report/write/family_json.h"
+#include "report/write/gpu_time.h"
 #include "report/write/prose.h"
 #include "report/write/shapes.h"
 #include "report/write/views.h"
@@ -30,7 +31,7 @@ static void build_launches(struct table *table, const struct detail_page *page)
     table_column(table, "shared", "shared_bytes", COLUMN_BYTES)->optional = 3;
     table_column(table, "regs", "registers", COLUMN_COUNT)->optional = 3;
     table_column(table, "count", "count", COLUMN_COUNT)->optional = 1;
-    table_column(table, "time", "total_ns", COLUMN_TIME);
+    gpu_time_add_columns(table, page->profile, "time", 0);
     table_column(table, "p50", "p50_ns", COLUMN_TIME)->optional = 4;
     table_column(table, NULL, "occupancy", COLUMN_SHARE);
     table_column(table, NULL, "limited_by", COLUMN_TEXT);
@@ -49,7 +50,7 @@ static void build_launches(struct table *table, const struct detail_page *page)
                      site->kernel && site->static_shared != FORMAT_UNKNOWN);
         table_amount(table, site->registers, site->kernel && site->registers != FORMAT_UNKNOWN);
         table_amount(table, totals_count(&launch->totals), true);
-        table_amount(table, launch->totals.sum, launch->totals.timed);
+        gpu_time_add_cells(table, page->profile, gpu_time_of(&launch->totals));
         table_amount(table, totals_percentile(&launch->totals, 0.5), launch->totals.timed);
         struct occupancy occupancy = occupancy_of(site);
         table_real(table, occupancy.share);
@@ -180,7 +181,7 @@ static void write_json(const struct detail_page *page)
     json_string(&json, "bucket", heaviest ? heaviest->bucket : NULL);
     json_string(&json, "rule", heaviest ? heaviest->rule : NULL);
     json_uint(&json, "count", totals_count(&page->all.totals));
-    json_uint_or_null(&json, "total_ns", page->all.totals.sum, page->all.totals.timed);
+    gpu_time_write_json(&json, gpu_time_of(&page->all.totals));
     view_write_json_warnings(&json, page->profile);
     struct groups calls;
     groups_build_from(&calls, page->all.sites.items, page->all.sites.count, &grouping_op);

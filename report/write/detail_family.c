@@ -4,6 +4,7 @@
 #include "report/analyze/family_curve.h"
 #include "report/base/units.h"
 #include "report/write/detail_page.h"
+#include "report/write/gpu_time.h"
 #include "report/write/prose.h"
 #include "report/write/view_fields.h"
 
@@ -19,7 +20,7 @@ void detail_describe_letters(struct detail_page *page)
     buffer_format(&page->line, "%s shape%s", units_count(page->all.shapes).text, units_plural(page->all.shapes));
 }
 
-static void add_columns(struct table *table, bool any_efficiency)
+static void add_columns(struct table *table, const struct profile *profile, bool any_efficiency)
 {
     table_column(table, "T", NULL, COLUMN_COUNT);
     table_column(table, NULL, "min_size", COLUMN_COUNT);
@@ -27,7 +28,7 @@ static void add_columns(struct table *table, bool any_efficiency)
     table_column(table, NULL, "mean_size", COLUMN_NUMBER);
     table_column(table, NULL, "shapes", COLUMN_COUNT);
     table_column(table, "calls", "calls", COLUMN_COUNT)->optional = 3;
-    table_column(table, NULL, "total_ns", COLUMN_TIME);
+    table_column(table, NULL, profile->has_estimates ? "estimate_ns" : "total_ns", COLUMN_TIME);
     table_column(table, "share", "share", COLUMN_SHARE);
     table_column(table, "each", "call_ns", COLUMN_TIME);
     table_column(table, "each/T", NULL, COLUMN_TIME)->optional = 2;
@@ -56,9 +57,12 @@ static void add_row(struct table *table, const struct detail_page *page, const s
     table_integer(table, row->span.max);
     table_real(table, row->size);
     table_amount(table, row->shapes, true);
+    const struct estimate *estimate = page->all.totals.estimate;
     table_amount(table, row->calls, true);
+    table_mark_estimate(table, estimate && estimate->shares_counts);
     table_amount(table, row->total_ns, row->timed);
     table_real(table, row->timed ? units_ratio((double)row->total_ns, (double)page->all.totals.sum) : NAN);
+    table_mark_estimate(table, totals_are_estimated(&page->all.totals));
     add_time(table, row->call_ns);
     add_time(table, units_ratio(row->call_ns, row->size));
     table_text(table, efficiency->text);
@@ -87,7 +91,7 @@ static size_t build_curve(struct table *table, const struct detail_page *page)
         efficiencies[i] = view_efficiency_of(page->profile, curve.rows.items[i].sites, curve.rows.items[i].site_count);
         any_rate |= !isnan(efficiencies[i].gbps) || !isnan(efficiencies[i].tflops);
     }
-    add_columns(table, any_rate);
+    add_columns(table, page->profile, any_rate);
     for (size_t i = 0; i < curve.rows.count; i++)
         add_row(table, page, &curve.rows.items[i], &efficiencies[i]);
     free(efficiencies);

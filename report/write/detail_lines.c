@@ -9,6 +9,7 @@
 #include "report/base/units.h"
 #include "report/read/describe.h"
 #include "report/write/detail_page.h"
+#include "report/write/gpu_time.h"
 #include "report/write/prose.h"
 #include "report/write/view_fields.h"
 
@@ -151,13 +152,14 @@ static void put_time(struct detail_page *page)
         return;
     }
     if (!page->found->kernel)
-        buffer_format(&page->line, "%s %s%s, ", units_count(page->all.calls).text,
-                      page->found->graph ? "replay" : "call", units_plural(page->all.calls));
+        buffer_format(&page->line, "%s%s %s%s, ", totals->estimate && totals->estimate->shares_counts ? "~" : "",
+                      units_count(page->all.calls).text, page->found->graph ? "replay" : "call",
+                      units_plural(page->all.calls));
     buffer_format(&page->line, "%s execution%s", units_count(count).text, units_plural(count));
     if (page->found->graph && page->all.heaviest->kind == SITE_GRAPH && page->all.heaviest->totals.timed)
         buffer_add(&page->line, ", timed whole");
-    else if (totals->timed < count)
-        buffer_format(&page->line, ", %s timed", units_count(totals->timed).text);
+    else if (totals_measured(totals) < count)
+        buffer_format(&page->line, ", %s timed", units_count(totals_measured(totals)).text);
     if (page->all.in_graph && !page->found->graph)
         buffer_format(&page->line, ", %s inside CUDA graphs", units_count(page->all.in_graph).text);
     detail_put(page, "count");
@@ -165,7 +167,7 @@ static void put_time(struct detail_page *page)
         put_text(page, "time", "unknown");
         return;
     }
-    buffer_format(&page->line, "%s, %s of GPU time", units_time(totals->sum).text,
+    buffer_format(&page->line, "%s, %s of GPU time", gpu_time_text(gpu_time_of(totals)).text,
                   units_share(view_share(totals, page->gpu_ns)).text);
     detail_put(page, "time");
     if (page->found->op)

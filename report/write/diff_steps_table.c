@@ -9,6 +9,7 @@ static void add_times(struct table *table, const struct diff_row *row)
     for (int side = 0; side < DIFF_SIDES; side++) {
         bool known = row->sides[side].ns >= 0 && row->sides[side].ns < 0x1p63;
         table_amount(table, known ? (uint64_t)llround(row->sides[side].ns) : 0, known);
+        table_mark_estimate(table, row->sides[side].estimate.count);
     }
     table_text(table, diff_table_change(row->change).text);
     table_real(table, row->change);

@@ -26,6 +26,11 @@ struct units diff_table_change(double fraction)
     return units;
 }
 
+uint64_t diff_table_measured_ns(const struct diff_side *side)
+{
+    return side->total_ns - side->estimate.ns;
+}
+
 static void add_columns(struct table *table, const struct view_kind *kind, enum part part)
 {
     table_column(table, kind->diff.has_ids ? "id" : NULL, "id", COLUMN_TEXT);
@@ -101,8 +106,9 @@ static void add_pair(struct table *table, const struct diff_row *row, struct uni
 static void add_amounts(struct table *table, const struct diff_row *row, bool is_total)
 {
     for (const struct diff_side *side = row->sides; side < row->sides + DIFF_SIDES; side++) {
-        table_amount(table, side->total_ns, !isnan(side->ns));
+        table_amount(table, diff_table_measured_ns(side), !isnan(side->ns));
         add_time(table, side->ns);
+        table_mark_estimate(table, side->estimate.count);
         if (is_total)
             table_blank(table);
         else if (side->calls == floor(side->calls) && is_time(side->calls))

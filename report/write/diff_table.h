@@ -14,6 +14,7 @@ void diff_table_write(const struct diff *diff, const struct view_kind *kind, siz
 void diff_table_write_json(const struct diff *diff, const struct view_kind *kind, size_t top, struct json *json,
                            const char *key);
 
+uint64_t diff_table_measured_ns(const struct diff_side *side);
 struct units diff_table_time(double ns);         /* "-" where it is unknown */
 struct units diff_table_change(double fraction); /* +4.1%, -33% */
 

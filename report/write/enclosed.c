@@ -3,6 +3,7 @@
 #include "report/analyze/enclosing.h"
 #include "report/base/units.h"
 #include "report/write/detail_page.h"
+#include "report/write/gpu_time.h"
 #include "report/write/prose.h"
 #include "report/write/shapes.h"
 #include "report/write/views.h"
@@ -30,13 +31,13 @@ static void write_text(struct detail_page *page, const char *name, const struct 
     uint64_t count = totals_count(totals);
     prose_write(page->out, page->style, PROSE_HEADING, "%s  and all the work inside it", name);
     buffer_format(&page->line, "%s execution%s", units_count(count).text, units_plural(count));
-    if (totals->timed < count)
-        buffer_format(&page->line, ", %s timed", units_count(totals->timed).text);
+    if (totals_measured(totals) < count)
+        buffer_format(&page->line, ", %s timed", units_count(totals_measured(totals)).text);
     if (page->all.in_graph)
         buffer_format(&page->line, ", %s inside CUDA graphs", units_count(page->all.in_graph).text);
     detail_put(page, "count");
     if (totals->timed)
-        buffer_format(&page->line, "%s, %s of GPU time", units_time(totals->sum).text,
+        buffer_format(&page->line, "%s, %s of GPU time", gpu_time_text(gpu_time_of(totals)).text,
                       units_share(view_share(totals, page->gpu_ns)).text);
     else
         buffer_add(&page->line, "unknown");
@@ -70,7 +71,7 @@ static void write_json(const struct detail_page *page, const char *name, const s
     json_string(&json, "id", NULL);
     json_string(&json, "name", name);
     json_uint(&json, "count", totals_count(&page->all.totals));
-    json_uint_or_null(&json, "total_ns", page->all.totals.sum, page->all.totals.timed);
+    gpu_time_write_json(&json, gpu_time_of(&page->all.totals));
     view_write_json_warnings(&json, page->profile);
     shapes_write_operators(&json, "operators", page->profile, calls);
     write_json_table(&json, page, &view_kernel, "kernels");

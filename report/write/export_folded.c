@@ -26,6 +26,8 @@ static char *frames_of(const struct profile *profile, const struct profile_site 
 {
     struct buffer line = {0}, frame = {0};
     describe_process(&frame, profile, site->process);
+    if (site->process->detail != DETAIL_FULL)
+        buffer_add(&frame, " (~estimates)");
     add_frame(&line, buffer_text(&frame));
     add_frame(&line, export_bucket(site));
     if (profile_public_operator(site)) {

@@ -1,5 +1,6 @@
 /* Prometheus's text format, without timestamps, as node_exporter's textfile collector wants it. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "report/analyze/groupings.h"
 #include "report/analyze/modules.h"
@@ -8,13 +9,14 @@
 #include "report/base/text.h"
 #include "report/read/recorded.h"
 #include "report/write/exports.h"
+#include "report/write/gpu_time.h"
 
 /* Each row is a series that the server keeps, so the lightest are left out. */
 #define MAX_ROWS 100
 #define MAX_LABEL_WIDTH 200
 
 enum unit { WHOLE, NANOSECONDS };
-enum measure { TIME, COUNT, CALLS, BYTES };
+enum measure { TIME, COUNT, CALLS, BYTES, ESTIMATE, ERROR };
 
 struct metric {
     const char *name, *help;
@@ -113,7 +115,9 @@ static void write_sample(struct writer *writer, const char *name, uint64_t value
 
 static void write_row(struct writer *writer, size_t table, const struct metric *metric, const struct group *row)
 {
-    if (metric->measure == TIME && !row->totals.timed)
+    struct gpu_time time = gpu_time_of(&row->totals);
+    bool is_time = metric->measure == TIME || metric->measure >= ESTIMATE;
+    if ((is_time && !time.known) || (metric->measure == ERROR && isnan(time.error_ns)))
         return;
     const struct grouping *by = tables[table].by;
     if (by == &grouping_kernel || by == &grouping_graph)
@@ -125,11 +129,33 @@ static void write_row(struct writer *writer, size_t table, const struct metric *
     /* Kernels without an operator may share a short name. */
     if (by == &grouping_name && !is_operator && row->heaviest->kernel)
         add_label(writer, "id", row->heaviest->kernel->id);
-    const uint64_t values[] = {[TIME] = row->totals.sum,
+    const uint64_t values[] = {[TIME] = time.measured_ns,
+                               [ESTIMATE] = time.ns,
+                               [ERROR] = isnan(time.error_ns) ? 0 : (uint64_t)time.error_ns,
                                [COUNT] = totals_count(&row->totals),
                                [CALLS] = row->calls,
                                [BYTES] = row->totals.amount};
-    write_sample(writer, metric->name, values[metric->measure], metric->measure == TIME ? NANOSECONDS : WHOLE);
+    write_sample(writer, metric->name, values[metric->measure], is_time ? NANOSECONDS : WHOLE);
+}
+
+static void write_metric(struct writer *writer, size_t table, const struct metric *metric, const struct groups *groups)
+{
+    write_family(writer, metric->name, metric->help);
+    for (size_t i = 0; i < groups->rows.count && i < MAX_ROWS; i++)
+        write_row(writer, table, metric, groups->rows.items[i]);
+}
+
+/* An estimate can fall, so it is a gauge beside the counter of what was measured. */
+static void write_estimates(struct writer *writer, size_t table, const struct groups *groups)
+{
+    const char *counter = tables[table].metrics[0].name;
+    int stem = (int)(strlen(counter) - strlen("_seconds_total"));
+    char *estimate = memory_format("%.*s_estimate_seconds", stem, counter);
+    char *error = memory_format("%.*s_error_seconds", stem, counter);
+    write_metric(writer, table, &(struct metric){estimate, "GPU time, estimated from glimpses.", ESTIMATE}, groups);
+    write_metric(writer, table, &(struct metric){error, "Half of that estimate's 95% interval.", ERROR}, groups);
+    free(estimate);
+    free(error);
 }
 
 static void write_table(struct writer *writer, const struct profile *profile, size_t table)
@@ -140,10 +166,10 @@ static void write_table(struct writer *writer, const struct profile *profile, si
         const struct metric *metric = &tables[table].metrics[m];
         if (!metric->name)
             break;
-        write_family(writer, metric->name, metric->help);
-        for (size_t i = 0; i < groups.rows.count && i < MAX_ROWS; i++)
-            write_row(writer, table, metric, groups.rows.items[i]);
+        write_metric(writer, table, metric, &groups);
     }
+    if (groups.rows.count && profile->has_estimates && !tables[table].by->of_host_calls)
+        write_estimates(writer, table, &groups);
     groups_free(&groups);
 }
 
@@ -183,10 +209,10 @@ static void write_processes(struct writer *writer, const struct profile *profile
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = profile->sites.items[i];
         uint64_t *own = values[site->process->index];
-        own[GPU_TIME] += profile_on_gpu(site) ? site->totals.sum : 0;
+        own[GPU_TIME] += profile_on_gpu(site) ? totals_measured_ns(&site->totals) : 0;
         if (site->kind == SITE_KERNEL || site->kind == SITE_COPY) {
             own[EXECUTIONS] += site->totals.launched;
-            own[TIMED] += site->totals.timed;
+            own[TIMED] += totals_measured(&site->totals);
         }
     }
     for (const struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++) {
@@ -212,7 +238,7 @@ static void write_processes(struct writer *writer, const struct profile *profile
 
 static void write_steps(struct writer *writer, const struct profile *profile)
 {
-    enum { STEPS, WALL, GPU_TIME, REQUESTS, PREFILL, DECODE, MEDIAN, SLOW, MEASURES };
+    enum { STEPS, WALL, GPU_TIME, REQUESTS, PREFILL, DECODE, MEDIAN, SLOW, GPU_ESTIMATE, MEASURES };
     static const struct metric metrics[] = {
         {"khook_steps_total", "Steps of the main loop.", STEPS},
         {"khook_step_seconds_total", "Time from the start of each step to its end.", WALL},
@@ -222,21 +248,24 @@ static void write_steps(struct writer *writer, const struct profile *profile)
         {"khook_step_decode_tokens_total", "Tokens that the engine scheduled for decoding.", DECODE},
         {"khook_step_p50_seconds", "The median length of a step.", MEDIAN},
         {"khook_step_p99_seconds", "The 99th percentile of a step's length.", SLOW},
+        {"khook_step_gpu_estimate_seconds", "GPU time of the steps' work, estimated from glimpses.", GPU_ESTIMATE},
     };
     struct step_rows steps;
     steps_build(&steps, profile, STEPS_BY_PHASE);
-    for (const struct metric *metric = metrics; steps.rows.count && metric < metrics + COUNT_OF(metrics); metric++) {
+    size_t metric_count = profile->has_estimates ? MEASURES : GPU_ESTIMATE;
+    for (const struct metric *metric = metrics; steps.rows.count && metric < metrics + metric_count; metric++) {
         write_family(writer, metric->name, metric->help);
         for (const struct step_row *row = steps.rows.items; row < VECTOR_END(steps.rows); row++) {
             const struct step_totals *totals = &row->totals;
             const uint64_t values[MEASURES] = {totals->wall.launched,
                                                totals->wall.sum,
-                                               totals->gpu_ns,
+                                               step_totals_measured_ns(totals),
                                                totals->requests,
                                                totals->prefill_tokens,
                                                totals->decode_tokens,
                                                totals_percentile(&totals->wall, 0.5),
-                                               totals_percentile(&totals->wall, 0.99)};
+                                               totals_percentile(&totals->wall, 0.99),
+                                               totals->unknown.steps ? 0 : totals->gpu_ns};
             bool counts_tokens = metric->measure == PREFILL || metric->measure == DECODE;
             if (counts_tokens ? !totals->tokens : !values[metric->measure])
                 continue;

@@ -12,6 +12,7 @@
 #include "report/read/recorded.h"
 #include "report/write/export_support.h"
 #include "report/write/exports.h"
+#include "report/write/gpu_time.h"
 #include "report/write/view_fields.h"
 
 EMBED(sqlite_schema, "report/write/sqlite/schema.sql");
@@ -265,13 +266,15 @@ static void write_site(struct writer *writer, const struct profile_site *site)
 
     const struct totals *totals = &site->totals;
     put_integer(writer, totals->launched, true);
-    put_integer(writer, totals->timed, true);
-    put_integer(writer, totals->sum, totals->timed);
+    put_integer(writer, totals_measured(totals), true);
+    put_integer(writer, totals_measured_ns(totals), totals->timed);
     put_integer(writer, totals->min, totals->timed);
     put_integer(writer, totals_percentile(totals, 0.5), totals->timed);
     put_integer(writer, totals_percentile(totals, 0.99), totals->timed);
     put_integer(writer, totals->max, totals->timed);
     put_integer(writer, totals->amount, site->kind == SITE_COPY);
+    put_integer(writer, totals->sum, totals->timed);
+    put_amount(writer, ceil(gpu_time_of(totals).error_ns));
 }
 
 static void write_timeline(struct writer *writer, const struct profile_process *process)
@@ -297,7 +300,7 @@ static void write_tables(struct writer *writer, const struct profile *profile)
     write_operators(writer, profile);
     write_arguments(writer, profile);
     write_definitions(writer, profile);
-    start_table(writer, "sites", 24);
+    start_table(writer, "sites", 26);
     for (size_t i = 0; i < profile->sites.count; i++)
         write_site(writer, profile->sites.items[i]);
     start_table(writer, "timeline", 8);

@@ -10,14 +10,17 @@ struct export_coverage export_coverage(const struct profile *profile, const stru
     for (size_t i = 0; i < profile->sites.count; i++) {
         const struct profile_site *site = profile->sites.items[i];
         if (profile_on_gpu(site) && (!process || site->process == process))
-            coverage.executions += site->totals.timed;
+            coverage.executions += totals_measured(&site->totals);
     }
     for (size_t i = 0; i < profile->processes.count; i++) {
         const struct profile_process *each = profile->processes.items[i];
         for (size_t e = 0; (!process || each == process) && e < each->timeline.count; e++)
             coverage.on_timeline += profile_on_gpu(each->timeline.items[e].site);
     }
-    if (coverage.on_timeline < coverage.executions)
+    if (profile->has_estimates)
+        snprintf(coverage.note, sizeof coverage.note,
+                 "the timeline is partial: below the full level of detail it holds only glimpses and graphs' replays");
+    else if (coverage.on_timeline < coverage.executions)
         snprintf(coverage.note, sizeof coverage.note,
                  "the timeline is partial: it holds the newest %.26s of %.26s timed executions; a larger "
                  "KHOOK_TIMELINE keeps more",

@@ -10,6 +10,7 @@
 #include "report/read/describe.h"
 #include "report/read/recorded.h"
 #include "report/read/started_by.h"
+#include "report/write/gpu_time.h"
 #include "report/write/html_steps.h"
 #include "report/write/html_tables.h"
 #include "report/write/html_triage.h"
@@ -31,6 +32,11 @@ static void write_coverage(struct json *json, const struct profile *profile)
     json_double(json, "busy", activity_of(profile).busy);
     json_uint(json, "executions", coverage.executions);
     json_uint(json, "timed", coverage.timed);
+    json_uint(json, "estimated", coverage.estimated);
+    struct buffer sampling = {0};
+    gpu_time_explain(&sampling, profile);
+    json_string(json, "sampling", sampling.data);
+    buffer_free(&sampling);
     json_uint(json, "inWholeGraphs", coverage.in_whole_graphs);
     json_uint(json, "unhooked", coverage.unhooked);
     json_double(json, "shapeShare", units_ratio(coverage.shaped_ns, coverage.kernel_ns));

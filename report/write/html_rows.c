@@ -2,6 +2,7 @@
 
 #include "report/read/describe.h"
 #include "report/write/export_support.h"
+#include "report/write/gpu_time.h"
 #include "report/write/view_fields.h"
 
 /* These keep the page small enough to send. It says what was left out. */
@@ -33,6 +34,11 @@ void html_rows_name_and_totals(struct html_writer *writer, const struct group *r
     json_uint(writer->json, "calls", row->calls);
     json_uint(writer->json, "count", totals_count(&row->totals));
     json_uint_or_null(writer->json, "ns", row->totals.sum, row->totals.timed);
+    struct gpu_time time = gpu_time_of(&row->totals);
+    if (time.is_estimate) {
+        json_bool(writer->json, "estimated", true);
+        json_double(writer->json, "errorNs", time.error_ns);
+    }
 }
 
 void html_rows_shapes(struct html_writer *writer, const struct profile_operator *op)

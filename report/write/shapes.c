@@ -6,6 +6,7 @@
 #include "report/analyze/families.h"
 #include "report/analyze/launches.h"
 #include "report/analyze/occupancy.h"
+#include "report/write/gpu_time.h"
 #include "report/write/samples_json.h"
 #include "report/write/value_json.h"
 #include "report/write/view_fields.h"
@@ -53,9 +54,9 @@ static void write_launch(struct json *json, const struct launch *launch)
         json_uint(json, "bytes", launch->totals.amount);
     }
     json_uint(json, "count", totals_count(&launch->totals));
-    json_uint(json, "timed", launch->totals.timed);
+    json_uint(json, "timed", totals_measured(&launch->totals));
     json_uint(json, "in_graph", launch->in_graph);
-    json_uint_or_null(json, "total_ns", launch->totals.sum, launch->totals.timed);
+    gpu_time_write_json(json, gpu_time_of(&launch->totals));
     json_end(json);
 }
 
@@ -134,7 +135,7 @@ static void write_operator(struct json *json, const struct profile *profile, con
     write_notes(json, op);
     write_library(json, &launches);
     json_uint(json, "calls", row->calls);
-    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
+    gpu_time_write_json(json, gpu_time_of(&row->totals));
     write_sizes(json, op->sizes, row->totals.size_sum);
     write_whole(json, "flops", cost.flops);
     json_double(json, "total_flops",

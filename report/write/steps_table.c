@@ -4,8 +4,9 @@
 
 #include "report/analyze/slow_steps.h"
 #include "report/base/units.h"
+#include "report/write/gpu_time.h"
 
-static void add_columns(struct table *table, enum steps_by by, bool has_tokens)
+static void add_columns(struct table *table, enum steps_by by, bool has_tokens, bool has_estimates)
 {
     bool is_short = by == STEPS_BY_PHASE;
     table_column(table, "phase", "phase", COLUMN_TEXT);
@@ -21,10 +22,13 @@ static void add_columns(struct table *table, enum steps_by by, bool has_tokens)
     table_column(table, "p50", "p50_ns", COLUMN_TIME);
     table_column(table, "p99", "p99_ns", COLUMN_TIME)->optional = 1;
     table_column(table, NULL, "gpu_ns", COLUMN_TIME);
-    table_column(table, "GPU busy", "busy", COLUMN_SHARE)->optional = 3;
+    table_column(table, NULL, has_estimates ? "gpu_estimate_ns" : NULL, COLUMN_TIME);
+    table_column(table, NULL, has_estimates ? "gpu_error_ns" : NULL, COLUMN_TIME);
+    table_column(table, has_estimates ? NULL : "GPU busy", "busy", COLUMN_SHARE)->optional = 3;
     table_column(table, "share", "share", COLUMN_SHARE);
     table_column(table, has_tokens && is_short ? NULL : "GPU time/step", NULL, COLUMN_TIME)->optional = 4;
     table_column(table, has_tokens ? "GPU time/token" : NULL, NULL, COLUMN_TIME)->optional = 2;
+    table_column(table, has_estimates ? "+/-" : NULL, NULL, COLUMN_SHARE)->optional = 2;
     table_column(table, NULL, "ranks", COLUMN_COUNT);
 }
 
@@ -32,6 +36,14 @@ static void add_time(struct table *table, double ns)
 {
     bool known = ns >= 0 && ns < 0x1p63;
     table_amount(table, known ? (uint64_t)llround(ns) : 0, known);
+}
+
+static struct gpu_time gpu_time_of_steps(const struct step_totals *totals)
+{
+    return (struct gpu_time){.ns = totals->gpu_ns,
+                             .error_ns = totals->unknown.steps ? NAN : estimate_error_ns(&totals->gpu_estimate, 1),
+                             .known = totals->gpu_ns,
+                             .is_estimate = totals->gpu_estimate.count || totals->unknown.steps};
 }
 
 static void add_row(struct table *table, const struct step_row *row, const struct step_row *total)
@@ -53,11 +65,17 @@ static void add_row(struct table *table, const struct step_row *row, const struc
     table_amount(table, totals->wall.sum, totals->wall.timed);
     table_amount(table, totals_percentile(&totals->wall, 0.5), totals->wall.timed);
     table_amount(table, totals_percentile(&totals->wall, 0.99), totals->wall.timed);
-    table_amount(table, totals->gpu_ns, total->totals.gpu_ns);
+    struct gpu_time gpu = gpu_time_of_steps(totals);
+    table_amount(table, step_totals_measured_ns(totals), step_totals_measured_ns(&total->totals));
+    table_amount(table, totals->gpu_ns, !totals->unknown.steps);
+    add_time(table, gpu.error_ns);
     table_real(table, step_row_busy(row));
     table_real(table, units_ratio((double)totals->wall.sum, (double)total->totals.wall.sum));
     add_time(table, step_row_gpu_per_step(row));
+    table_mark_estimate(table, gpu.is_estimate);
     add_time(table, step_row_gpu_per_token(row));
+    table_mark_estimate(table, gpu.is_estimate);
+    gpu_time_add_error(table, gpu);
     table_amount(table, row->ranks, row->ranks);
     buffer_free(&tokens);
 }
@@ -76,7 +94,7 @@ static size_t count_heavier(const struct step_rows *steps, size_t row)
 
 void steps_table_fill(struct table *table, const struct step_rows *steps, enum steps_by by, size_t top)
 {
-    add_columns(table, by, steps->total.totals.tokens);
+    add_columns(table, by, steps->total.totals.tokens, gpu_time_of_steps(&steps->total.totals).is_estimate);
     for (size_t i = 0; i < steps->rows.count; i++)
         if (!top || count_heavier(steps, i) < top)
             add_row(table, &steps->rows.items[i], &steps->total);

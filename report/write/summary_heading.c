@@ -4,6 +4,7 @@
 #include "report/base/amounts.h"
 #include "report/base/units.h"
 #include "report/read/recorded.h"
+#include "report/write/gpu_time.h"
 #include "report/write/prose.h"
 #include "report/write/summary.h"
 #include "report/write/title.h"
@@ -86,6 +87,8 @@ static void write_job(const struct profile *profile, FILE *out, const struct sty
     if (windows > 1)
         buffer_format(&facts, " in %zu windows", windows);
     describe_timers(&facts, profile);
+    if (first->detail != DETAIL_FULL)
+        buffer_format(&facts, ", %s", detail_name(first->detail));
     if (running)
         buffer_add(&facts, stopped ? " | running, recording stopped" : " | running");
     size_t width = style->width ? style->width : SUMMARY_WIDTH, taken = facts.length + strlen("khook: ");
@@ -112,6 +115,8 @@ static void write_coverage(const struct profile *profile, FILE *out, const struc
                   units_plural(coverage.executions));
     if (coverage.executions)
         buffer_format(&line, ", %s timed", units_part(coverage.timed, coverage.executions).text);
+    if (coverage.estimated)
+        buffer_format(&line, ", %s estimated", units_part(coverage.estimated, coverage.executions).text);
     if (coverage.in_whole_graphs)
         buffer_format(&line, " and %s in graphs timed whole",
                       units_part(coverage.in_whole_graphs, coverage.executions).text);
@@ -147,4 +152,10 @@ void summary_write_heading(const struct profile *profile, FILE *out, const struc
 {
     write_job(profile, out, style);
     write_coverage(profile, out, style);
+    struct buffer lines = {0};
+    gpu_time_explain(&lines, profile);
+    for (char *rest = lines.data, *line; rest && (line = strsep(&rest, "\n"));)
+        if (*line)
+            prose_write(out, style, PROSE_PLAIN, "%s", line);
+    buffer_free(&lines);
 }

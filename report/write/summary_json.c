@@ -4,6 +4,7 @@
 #include "report/base/units.h"
 #include "report/read/recorded.h"
 #include "report/read/started_by.h"
+#include "report/write/gpu_time.h"
 #include "report/write/status.h"
 #include "report/write/steps_table.h"
 #include "report/write/summary.h"
@@ -28,13 +29,15 @@ static void write_coverage(struct json *json, const struct profile *profile)
     json_double(json, "exact_shape_share",
                 units_ratio((double)(shaped_ns - coverage.classed_ns), (double)coverage.kernel_ns));
     json_uint(json, "in_whole_graphs", coverage.in_whole_graphs);
+    json_uint(json, "not_sampled", coverage.estimated + coverage.unknown);
+    json_uint(json, "without_estimate", coverage.unknown);
     json_uint(json, "pending", pending);
     json_uint(json, "lost", lost);
     full_tables_write_json(json, "bounds", profile);
     json_end(json);
 }
 
-static void write_process(struct json *json, const struct profile_process *process)
+static void write_process(struct json *json, const struct profile *profile, const struct profile_process *process)
 {
     json_object(json, NULL);
     json_string(json, "host", process->host);
@@ -43,6 +46,11 @@ static void write_process(struct json *json, const struct profile_process *proce
     json_string(json, "title", process->title);
     json_string(json, "command", started_by_of(process));
     json_string(json, "timer", timer_name(process->timer));
+    json_string(json, "detail", detail_name(process->detail));
+    json_uint(json, "glimpses", gpu_time_glimpses(profile, process));
+    json_uint(json, "asked_detail_ns", process->state.glimpses.asked_ns);
+    json_uint_or_null(json, "asked_detail_end_ns", process->state.glimpses.asked_until,
+                      process->state.glimpses.asked_ns);
     json_string(json, "ended", profile_ending_name(process->ended));
     json_uint(json, "recorded_ns", process->recorded_ns);
     json_uint_or_null(json, "last_write_ns", process->state.time, process->state.time);
@@ -127,7 +135,7 @@ void summary_write_json(const struct profile *profile, const struct findings *fi
     view_write_json_warnings(&json, profile);
     json_array(&json, "processes");
     for (size_t i = 0; i < profile->processes.count; i++)
-        write_process(&json, profile->processes.items[i]);
+        write_process(&json, profile, profile->processes.items[i]);
     json_end(&json);
     write_devices(&json, profile);
     memory_write_json(&json, profile);

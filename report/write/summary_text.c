@@ -12,6 +12,7 @@
 #include "report/base/amounts.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
+#include "report/write/gpu_time.h"
 #include "report/write/prose.h"
 #include "report/write/status.h"
 #include "report/write/steps_table.h"
@@ -158,6 +159,7 @@ static void write_buckets(const struct page *page)
     table_column(&table, "bucket", NULL, COLUMN_NAME);
     table_column(&table, "count", NULL, COLUMN_COUNT)->optional = 1;
     table_column(&table, devices > 1 ? "time/GPU" : "time", NULL, COLUMN_TIME);
+    table_column(&table, gpu_time_error_title(page->profile), NULL, COLUMN_SHARE);
     table_column(&table, "share", NULL, COLUMN_SHARE);
     add_phase_columns(&table, &buckets, phase_ns);
     table_column(&table, "", NULL, COLUMN_BAR)->optional = 2;
@@ -165,7 +167,10 @@ static void write_buckets(const struct page *page)
         const struct group *row = buckets.rows.items[i];
         table_text(&table, row->name);
         table_amount(&table, totals_count(&row->totals), true);
-        table_amount(&table, row->totals.sum / devices, row->totals.timed);
+        struct gpu_time time = gpu_time_of(&row->totals), each = time;
+        each.ns /= devices;
+        gpu_time_add_shown(&table, each);
+        gpu_time_add_error(&table, time);
         table_real(&table, view_share(&row->totals, buckets.gpu_ns));
         uint64_t own_ns[PHASE_COUNT] = {0};
         add_by_phase(own_ns, row);
@@ -187,6 +192,8 @@ static void add_family(const struct page *page, struct table *table, const struc
     table_text(table, buffer_text(&text));
     buffer_cut(&text, 0);
     table_real(table, view_share(&row->totals, gpu_ns));
+    table_mark_estimate(table, totals_are_estimated(&row->totals));
+    gpu_time_add_error(table, gpu_time_of(&row->totals));
     family_describe_sizes(&text, row);
     table_text(table, buffer_text(&text));
     if (family_row_moves(row))
@@ -213,6 +220,7 @@ static void write_families(struct page *page)
     name->roomy = VIEW_FAMILY_ROOM;
     table_column(&table, modules_are_known(page->profile) ? "module" : NULL, NULL, COLUMN_TEXT)->optional = 2;
     table_column(&table, "share", NULL, COLUMN_SHARE);
+    table_column(&table, gpu_time_error_title(page->profile), NULL, COLUMN_SHARE);
     table_column(&table, any_moves ? "T" : NULL, NULL, COLUMN_COUNT)->optional = 3;
     table_column(&table, any_moves ? NULL : "p50", NULL, COLUMN_TIME)->optional = 3;
     table_column(&table, "efficiency", NULL, COLUMN_TEXT)->optional = 1;

@@ -72,6 +72,11 @@ void table_real(struct table *table, double number)
         table_unknown(table);
 }
 
+void table_mark_estimate(struct table *table, bool is_estimate)
+{
+    table->cells.items[table->cells.count - 1].is_estimate = is_estimate;
+}
+
 void table_end_row(struct table *table)
 {
     while (table->cells.count % table->columns.count)
@@ -151,6 +156,8 @@ static const char *shown(const struct table *table, size_t row, size_t column, s
     if (cell->kind == CELL_UNKNOWN || cell->kind == CELL_BLANK)
         return cell->kind == CELL_UNKNOWN && described->type != COLUMN_BAR ? "-" : "";
     buffer_cut(spare, 0);
+    if (cell->is_estimate && described->type != COLUMN_BAR)
+        buffer_add_char(spare, '~');
     show_number(spare, described->type, cell);
     return buffer_text(spare);
 }

@@ -49,6 +49,7 @@ struct table_column {
 
 struct table_cell {
     enum { CELL_UNKNOWN, CELL_BLANK, CELL_TEXT, CELL_INTEGER, CELL_REAL } kind;
+    bool is_estimate;
     union {
         const char *text;
         int64_t integer;
@@ -74,6 +75,8 @@ void table_amount(struct table *table, uint64_t number, bool known);
 void table_real(struct table *table, double number); /* unknown unless finite */
 void table_unknown(struct table *table);             /* "-" in text, empty in CSV, null in JSON */
 void table_blank(struct table *table);               /* as unknown, but empty in text too */
+/* Text shows the last cell, if it is a number, after a "~". */
+void table_mark_estimate(struct table *table, bool is_estimate);
 /* Fills what is left of the row with blanks. */
 void table_end_row(struct table *table);
 

@@ -102,7 +102,7 @@ static void write_steps(struct trace_writer *writer)
         json_uint(writer->json, "number", step->number);
         json_uint_or_null(writer->json, "tokens", step->tokens, step->tokens);
         json_uint_or_null(writer->json, "requests", step->requests, step->requests);
-        json_uint(writer->json, "gpu_ns", step->gpu_ns);
+        json_uint_or_null(writer->json, "gpu_ns", step->gpu_ns, step->gpu_ns || !writer->process->has_unsampled);
         trace_end_slice(writer);
     }
 }

@@ -1,5 +1,6 @@
 #include "report/analyze/peaks.h"
 #include "report/base/units.h"
+#include "report/write/gpu_time.h"
 #include "report/write/prose.h"
 #include "report/write/view_kind.h"
 
@@ -53,10 +54,7 @@ static struct group total_of(const struct groups *groups)
         const struct group *row = groups->rows.items[r];
         if (row->range && row->range->parent)
             continue;
-        total.totals.launched += row->totals.launched;
-        total.totals.timed += row->totals.timed;
-        total.totals.sum += row->totals.sum;
-        total.totals.amount += row->totals.amount;
+        totals_add_sums(&total.totals, &row->totals);
         total.calls += row->calls;
         total.in_graph += row->in_graph;
         total.shapes += row->shapes;
@@ -68,13 +66,13 @@ static struct group total_of(const struct groups *groups)
 /* A node may lie in a range from its capture and in another from its replay, and still ran only once. */
 static void count_work_once(struct group *total, const struct profile_site *const *sites, size_t count)
 {
-    total->totals = (struct totals){0};
+    totals_free(&total->totals);
     for (size_t i = 0; i < count; i++) {
         if (!profile_on_gpu(sites[i]))
             continue;
-        total->totals.launched += sites[i]->kind == SITE_GRAPH ? 0 : sites[i]->totals.launched;
-        total->totals.timed += sites[i]->totals.timed;
-        total->totals.sum += sites[i]->totals.sum;
+        struct totals work = sites[i]->totals;
+        work.launched = sites[i]->kind == SITE_GRAPH ? 0 : work.launched;
+        totals_add_sums(&total->totals, &work);
     }
 }
 
@@ -94,6 +92,10 @@ void view_build_from(struct view *view, const struct profile *profile, const str
 {
     *view = (struct view){.kind = kind, .table.has_total = true};
     for (const struct view_column *column = kind->columns; column->field; column++) {
+        if (column->field == &field_time) {
+            gpu_time_add_columns(&view->table, profile, column->title, column->optional);
+            continue;
+        }
         struct table_column *added = table_column(&view->table, column->title, column->key, column->field->type);
         added->optional = column->optional;
         added->keeps_start = column->field->keeps_start;
@@ -120,6 +122,7 @@ void view_build_from(struct view *view, const struct profile *profile, const str
         count_work_once(&total, sites, count);
     row.is_total = true;
     add_row(&row, kind, &total);
+    totals_free(&total.totals);
     view_note_cut(view, rows, top);
     if (kind->annotate)
         kind->annotate(view, profile, &groups);
@@ -136,6 +139,16 @@ void view_build(struct view *view, const struct profile *profile, const struct v
     }
     view_build_from(view, profile, (const struct profile_site *const *)profile->sites.items, profile->sites.count, kind,
                     top);
+}
+
+void view_note_estimates(struct view *view, const struct profile *profile)
+{
+    struct buffer lines = {0};
+    gpu_time_explain(&lines, profile);
+    for (char *rest = lines.data, *line; rest && (line = strsep(&rest, "\n"));)
+        if (*line)
+            view_note(view, "%s", line);
+    buffer_free(&lines);
 }
 
 void view_write_json_warnings(struct json *json, const struct profile *profile)

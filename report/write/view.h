@@ -22,6 +22,8 @@ void view_build_from(struct view *view, const struct profile *profile, const str
                      size_t count, const struct view_kind *kind, size_t top);
 /* CSV has no place for the notes and the profile's warnings, and text has none for the warnings. */
 void view_write(const struct view *view, const struct profile *profile, FILE *out, const struct style *style);
+/* Says what the "~" in its cells means, for a table that is shown by itself. */
+void view_note_estimates(struct view *view, const struct profile *profile);
 void view_free(struct view *view);
 
 void view_note(struct view *view, const char *format, ...) __attribute__((format(printf, 2, 3)));

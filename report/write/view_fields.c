@@ -6,6 +6,7 @@
 #include "report/base/names.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
+#include "report/write/gpu_time.h"
 
 double view_share(const struct totals *totals, uint64_t whole_ns)
 {
@@ -87,8 +88,8 @@ void view_describe_work(struct buffer *text, const struct group *row)
 void view_write_json_totals(struct json *json, const struct group *row)
 {
     json_uint(json, "count", totals_count(&row->totals));
-    json_uint(json, "timed", row->totals.timed);
-    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
+    json_uint(json, "timed", totals_measured(&row->totals));
+    gpu_time_write_json(json, gpu_time_of(&row->totals));
 }
 
 static void add_id(const struct field_row *row)
@@ -139,14 +140,16 @@ const struct field field_count = {.add = add_count, .type = COLUMN_COUNT, .in_to
 
 static void add_timed(const struct field_row *row)
 {
-    table_amount(row->table, row->group->totals.timed, true);
+    table_amount(row->table, totals_measured(&row->group->totals), true);
 }
 
 const struct field field_timed = {.add = add_timed, .type = COLUMN_COUNT, .in_total = true};
 
 static void add_calls(const struct field_row *row)
 {
+    const struct estimate *estimate = row->group->totals.estimate;
     table_amount(row->table, row->group->calls, true);
+    table_mark_estimate(row->table, estimate && estimate->shares_counts && view_operator(row->group));
 }
 
 const struct field field_calls = {.add = add_calls, .type = COLUMN_COUNT, .in_total = true};
@@ -167,9 +170,15 @@ const struct field field_shape_count = {.add = add_shape_count, .type = COLUMN_C
 
 static void add_time(const struct field_row *row)
 {
-    const struct totals *totals = &row->group->totals;
-    table_amount(row->table, totals->sum, totals->timed || !totals->launched);
+    gpu_time_add_cells(row->table, row->profile, gpu_time_or_zero(&row->group->totals));
 }
+
+static void add_call_time(const struct field_row *row)
+{
+    gpu_time_add_shown(row->table, gpu_time_or_zero(&row->group->totals));
+}
+
+const struct field field_time_of_calls = {.add = add_call_time, .type = COLUMN_TIME, .in_total = true};
 
 const struct field field_time = {.add = add_time, .type = COLUMN_TIME, .in_total = true};
 
@@ -177,6 +186,7 @@ static void add_share(const struct field_row *row)
 {
     const struct totals *totals = &row->group->totals;
     table_real(row->table, totals_count(totals) ? view_share(totals, row->whole_ns) : 0);
+    table_mark_estimate(row->table, totals_are_estimated(totals) && !row->is_total);
 }
 
 const struct field field_share = {.add = add_share, .type = COLUMN_SHARE, .in_total = true};

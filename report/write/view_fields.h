@@ -26,7 +26,8 @@ struct field {
 
 extern const struct field field_id, field_name, field_short_name, field_bucket, field_source;
 extern const struct field field_count, field_timed, field_calls, field_in_graph, field_shape_count;
-extern const struct field field_time, field_share, field_bar, field_min, field_p50, field_p99, field_max, field_host;
+extern const struct field field_time, field_time_of_calls, field_share, field_bar, field_min, field_p50, field_p99,
+    field_max, field_host;
 /* The first two are those of the row's heaviest call. */
 extern const struct field field_shapes, field_arguments, field_efficiency;
 

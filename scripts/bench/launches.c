@@ -1,4 +1,4 @@
-/* The benchmark's CUDA program, for the simulated GPU. Usage: launches [cupti|events|stopped]
+/* The benchmark's CUDA program, for the simulated GPU. Usage: launches [cupti|events|light|stopped]
  *
  * The argument makes it do by itself, and for nothing, what khook in that mode asks of the driver: the floor to
  * subtract. It reads commands, and answers each with one line of numbers. Times are CPU nanoseconds for each launch or
@@ -35,7 +35,7 @@ static const char image[] = ".visible .entry work(.param .u64 a, .param .u64 b, 
 static CUcontext context;
 static CUfunction function;
 static CUdeviceptr memory;
-static bool with_events, with_cupti;
+static bool with_events, with_cupti, asks_device;
 static int (*unwind)(void **, int);
 
 struct lane {
@@ -69,7 +69,7 @@ static void launch(struct lane *lane)
     CUcontext current;
     CUstreamCaptureStatus status;
     unsigned long long id;
-    if (with_events || with_cupti)
+    if (asks_device)
         cuCtxGetDevice(&device);
     if (with_events) {
         cuStreamIsCapturing(lane->stream, &status);
@@ -268,6 +268,7 @@ static void set_up(const char *floor)
               cuEventCreate(&lane->end, 0));
     with_events = !strcmp(floor, "events");
     with_cupti = !strcmp(floor, "cupti");
+    asks_device = with_events || with_cupti || !strcmp(floor, "light");
     if (with_cupti || !strcmp(floor, "stopped"))
         CHECK(cuptiSubscribe(&subscriber, on_call, NULL) || cuptiActivityRegisterCallbacks(on_request, on_complete));
     if (!with_cupti)

@@ -7,6 +7,7 @@ from functools import partial
 
 from scripts.bench.tools import BUILD, KHOOK, LIBRARY, ROOT, Program, Row, interleave, preloaded
 
+GLIMPSE_SHARE = 0.02
 LAUNCHES = BUILD / "bench/launches"
 # With CUPTI held by another, khook only counts, and so makes no call that needs a launch to have happened.
 FREE_GRAPHS = {"LD_PRELOAD": f"{LIBRARY} {BUILD}/bench/libfree_graphs.so", "SIMGPU_CUPTI": "held"}
@@ -20,6 +21,8 @@ def launches() -> Iterator[Row]:
         "cupti": Program(LAUNCHES, env=preloaded()),
         "events": Program(LAUNCHES, env=preloaded(timer="events")),
         "stopped": Program(LAUNCHES, env=preloaded(start="manual")),
+        "light": Program(LAUNCHES, env=preloaded(detail="light", sample="0.01%")),
+        "light floor": Program(LAUNCHES, "light"),
         "stacks": Program(LAUNCHES, env=preloaded(stacks="all")),
         "graphs": Program(LAUNCHES, env={**preloaded(), **FREE_GRAPHS}),
     }
@@ -44,6 +47,7 @@ def launches() -> Iterator[Row]:
     clock, one = ns["bare: clock"], added("cupti", "cupti floor")
     yield Row("added per launch, known site, CUPTI timer", "clock", one, clock, "ns", 4)
     yield Row("the same, event timer", "clock", added("events", "events floor"), clock, "ns", 6)
+    yield Row("the same, KHOOK_DETAIL=light, outside a glimpse", "clock", added("light", "light floor"), clock, "ns", 2)
     yield Row("the same, stopped", "clock", added("stopped", "bare"), clock, "ns", 2)
     deep = added("stacks", "cupti floor", "deep")
     yield Row("the same, KHOOK_STACKS=all, 30 frames", "unw_backtrace", deep, ns["bare: unwind"], "ns", 2)
@@ -60,12 +64,17 @@ def pytorch() -> Iterator[Row]:
     programs = {name: Program(*decode, name) for name in ("none", "shapes", "cuda-only", "proton")}
     programs["khook"] = Program(*decode, "none", env=preloaded())
     programs["khook, no shapes"] = Program(*decode, "none", env=preloaded(shapes="off"))
+    programs["light"] = Program(*decode, "none", env=preloaded(detail="light", sample="0.01%"))
+    programs["glimpse"] = Program(*decode, "none", env=preloaded(timer="events"))
     ns = interleave({name: partial(program.ask, "step") for name, program in programs.items()}, 25)
     for program in programs.values():
         program.close()
     us = {name: (value - ns["none"]) / 1000 for name, value in ns.items()}
     peer = "torch.profiler, shapes"
-    yield Row("added per PyTorch decode step, eager", peer, us["khook"], us["shapes"], "us", 0.5)
+    yield Row("added per PyTorch decode step, eager", peer, us["khook"], us["shapes"], "us", 0.2)
+    # The quickest of several steps is in no glimpse. In one, a step costs what it does under the event timer.
+    light = (1 - GLIMPSE_SHARE) * us["light"] + GLIMPSE_SHARE * us["glimpse"]
+    yield Row("the same, KHOOK_DETAIL=light, with its glimpses", peer, light, us["shapes"], "us", 0.05)
     yield Row("the same, KHOOK_SHAPES=off", peer, us["khook, no shapes"], us["shapes"], "us", None)
     yield Row("the same for torch.profiler, CUDA only", peer, us["cuda-only"], us["shapes"], "us", None)
     yield Row("the same for Proton", peer, us["proton"], us["shapes"], "us", None)

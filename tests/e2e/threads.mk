@@ -1,7 +1,7 @@
 # The library and programs of many threads under ThreadSanitizer. The simulator and the command are the plain ones.
 
 THREADS_BUILD := $(BUILD)/threads
-THREADS_PROGRAMS := $(THREADS_BUILD)/many_threads $(THREADS_BUILD)/full_tables
+THREADS_PROGRAMS := $(THREADS_BUILD)/many_threads $(THREADS_BUILD)/full_tables $(THREADS_BUILD)/many_glimpses
 THREADS_FLAGS := -O1 -g -fsanitize=thread
 
 .PHONY: test-threads

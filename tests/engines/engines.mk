@@ -14,7 +14,7 @@ test-engines: engine-programs
 
 test-engines-large: engine-programs
 	@scripts/setup vllm
-	$(PYTEST) tests/engines/test_large.py
+	$(PYTEST) tests/engines/test_large.py tests/engines/test_levels.py
 
 test-engines-values: engine-programs
 	@scripts/setup vllm

@@ -60,3 +60,9 @@ function bucketColor(name) {
   if (!BUCKET_COLORS.has(name)) BUCKET_COLORS.set(name, `hsl(${(BUCKET_COLORS.size * 137 + 305) % 360} 45% 55%)`);
   return BUCKET_COLORS.get(name);
 }
+
+function gpuTime(row) {
+  if (!row.estimated) return time(row.ns);
+  if (!known(row.ns)) return "unknown";
+  return known(row.errorNs) ? `~${time(row.ns)} \u00b1${share(row.errorNs / row.ns)}` : `~${time(row.ns)}`;
+}

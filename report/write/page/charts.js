@@ -12,7 +12,7 @@ function drawBuckets() {
       { class: "bar", title: `${count(row.count)} executions`, onclick: () => showTable("kernels", row.name, true) },
       html("span", {}, row.name),
       html("span", { class: "fill", style: `width:${(100 * row.ns) / longest}%;background:${bucketColor(row.name)}` }),
-      html("span", { class: "number" }, time(row.ns)),
+      html("span", { class: "number" }, gpuTime({ ...row, errorNs: null })),
       html("span", { class: "number" }, share(shareOfGpu(row))),
     );
   byId("buckets").replaceChildren(...(rows.length ? rows.map(bar) : [note("No GPU work was recorded.")]));

@@ -21,16 +21,20 @@ function describeJob() {
 }
 
 function drawFigures() {
+  const ns = data.timed || data.gpuNs ? data.gpuNs : null;
   const figures = [
     ["GPU busy", share(data.busy)],
-    [data.devices.length > 1 ? "GPU time, summed" : "GPU time", time(data.timed || data.gpuNs ? data.gpuNs : null)],
+    [data.devices.length > 1 ? "GPU time, summed" : "GPU time", gpuTime({ ns, estimated: data.estimated })],
     ["Executions", count(data.executions)],
     ["Timed", share(data.timed / data.executions)],
+    ...(data.estimated ? [["Estimated", share(data.estimated / data.executions)]] : []),
     ...(data.inWholeGraphs ? [["In graphs timed whole", share(data.inWholeGraphs / data.executions)]] : []),
     ["Kernel time with shapes", share(data.shapeShare)],
     ["In CUDA graphs", share(data.graphShare)],
   ];
   byId("figures").append(...figures.map(([name, value]) => html("div", {}, html("dt", {}, name), html("dd", {}, value))));
+  byId("sampling").textContent = data.sampling?.trim().split("\n").join("; ") ?? "";
+  byId("sampling").hidden = !data.sampling;
 }
 
 function drawFindings() {

@@ -5,7 +5,13 @@ const STEP_CHART = { height: 220, left: 66, top: 12, bottom: 186 };
 const STREAMS_DRAWN = 6;
 
 const stepTokens = (row) => (known(row.tokens) ? sizesText({ min: row.min_tokens, max: row.max_tokens }) : "-");
-const perStep = (row, amount) => (known(amount) ? amount / row.count : null);
+
+function stepGpuTime(row, units) {
+  const estimated = "gpu_estimate_ns" in row;
+  const ns = estimated ? row.gpu_estimate_ns : row.gpu_ns;
+  if (!ns || !units) return time(null);
+  return gpuTime({ ns: ns / units, estimated, errorNs: known(row.gpu_error_ns) ? row.gpu_error_ns / units : null });
+}
 
 function stepChart(title, xTitle, width, x, y, marks) {
   const { height, left, top, bottom } = STEP_CHART;
@@ -97,8 +103,8 @@ function stepsTable(rows) {
     ["p99", (row) => time(row.p99_ns)],
     ["GPU busy", (row) => share(row.busy)],
     ["Share", (row) => share(row.share)],
-    ["GPU time/step", (row) => time(perStep(row, row.gpu_ns))],
-    ["GPU time/token", (row) => time(row.tokens && row.gpu_ns ? row.gpu_ns / row.tokens : null)],
+    ["GPU time/step", (row) => stepGpuTime(row, row.count)],
+    ["GPU time/token", (row) => stepGpuTime(row, row.tokens)],
   ];
   const line = (tag, cell) => html("tr", {}, columns.map((column) => html(tag, { class: "number" }, cell(column))));
   const lines = rows.map((row) => line("td", ([, show]) => show(row)));

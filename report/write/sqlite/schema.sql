@@ -39,7 +39,7 @@ CREATE TABLE sites (
     outer_operators TEXT, library_calls TEXT, range INTEGER REFERENCES ranges, graph TEXT REFERENCES graphs,
     python_stack INTEGER, native_stack INTEGER, bucket TEXT, grid TEXT, block TEXT,
     launched INTEGER NOT NULL, timed INTEGER NOT NULL, total_ns INTEGER, min_ns INTEGER, p50_ns INTEGER,
-    p99_ns INTEGER, max_ns INTEGER, bytes INTEGER
+    p99_ns INTEGER, max_ns INTEGER, bytes INTEGER, estimate_ns INTEGER, error_ns INTEGER
 );
 
 CREATE TABLE timeline (
@@ -49,9 +49,9 @@ CREATE TABLE timeline (
 
 CREATE VIEW kernel_totals AS
 SELECT kernels.id, kernels.name, max(sum(launched), sum(timed)) AS count, sum(total_ns) AS total_ns,
-    min(min_ns) AS min_ns, max(max_ns) AS max_ns
+    min(min_ns) AS min_ns, max(max_ns) AS max_ns, sum(estimate_ns) AS estimate_ns
 FROM sites JOIN kernels ON kernels.id = sites.kernel
-GROUP BY kernels.id ORDER BY total_ns DESC;
+GROUP BY kernels.id ORDER BY sum(estimate_ns) DESC;
 
 CREATE VIEW executions AS
 SELECT sites.process, sites.device, stream, sites.kind, coalesce(kernels.name, sites.name) AS name, bucket,

@@ -2,9 +2,12 @@
 #include "report/write/views.h"
 
 static const struct view_column columns[] = {
-    {&field_name, "host call", "name", 0},    {&field_count, "count", "count", 0},
-    {&field_time, "host time", "host_ns", 0}, {&field_p50, "p50", "p50_ns", 1},
-    {&field_max, "max", "max_ns", 2},         {0},
+    {&field_name, "host call", "name", 0},
+    {&field_count, "count", "count", 0},
+    {&field_time_of_calls, "host time", "host_ns", 0},
+    {&field_p50, "p50", "p50_ns", 1},
+    {&field_max, "max", "max_ns", 2},
+    {0},
 };
 
 static void write_json(struct json *json, const struct group *row)

@@ -1,5 +1,6 @@
 /* --by graph: each CUDA graph with its nodes. */
 #include "report/base/units.h"
+#include "report/write/gpu_time.h"
 #include "report/write/views.h"
 
 /* Graphs of one model differ in the batch size, which comes early in their labels. */
@@ -37,9 +38,25 @@ static void add_nodes(const struct field_row *row)
 
 static const struct field field_nodes = {.add = add_nodes, .type = COLUMN_COUNT};
 
+/* Below the full level of detail every replay has a time of its own, which is exact where those of its nodes are not.
+ */
+static uint64_t replay_ns_of(const struct group *row)
+{
+    uint64_t ns = 0;
+    for (size_t i = 0; i < row->sites.count; i++) {
+        const struct profile_site *site = row->sites.items[i];
+        if (site->kind == SITE_GRAPH && site->process->detail != DETAIL_FULL)
+            ns += site->totals.sum + (site->totals.estimate ? site->totals.estimate->replay_ns : 0);
+    }
+    return ns;
+}
+
 static void add_per_launch(const struct field_row *row)
 {
-    double ns = units_ratio((double)row->group->totals.sum, (double)row->group->calls) * pieces_of(row->group);
+    uint64_t all_ns = row->group->totals.sum;
+    if (replay_ns_of(row->group) && !row->profile->is_filtered)
+        all_ns = replay_ns_of(row->group);
+    double ns = units_ratio((double)all_ns, (double)row->group->calls) * pieces_of(row->group);
     bool known = row->group->totals.timed && ns >= 0 && ns < 0x1p63;
     table_amount(row->table, known ? (uint64_t)(ns + 0.5) : 0, known);
 }
@@ -78,7 +95,8 @@ static void write_json(struct json *json, const struct group *row)
     json_uint(json, "launches", row->calls);
     json_uint(json, "pieces", pieces_of(row));
     json_uint_or_null(json, "nodes", nodes_of(row), nodes_of(row));
-    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed);
+    gpu_time_write_json(json, gpu_time_of(&row->totals));
+    json_uint_or_null(json, "replay_ns", replay_ns_of(row), replay_ns_of(row));
 }
 
 static void write_page(struct html_writer *writer, const struct group *row)

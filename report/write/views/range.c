@@ -1,5 +1,6 @@
 /* --by range: each range with all that is inside it. */
 #include "report/base/units.h"
+#include "report/write/gpu_time.h"
 #include "report/write/views.h"
 
 static void add_openings(const struct field_row *row)
@@ -16,6 +17,7 @@ static void add_self(const struct field_row *row)
 {
     const struct totals *totals = &row->group->totals;
     table_amount(row->table, row->group->self_ns, totals->timed || !totals->launched);
+    table_mark_estimate(row->table, totals_are_estimated(totals) && row->group->self_ns);
 }
 
 static const struct field field_self = {.add = add_self, .type = COLUMN_TIME};
@@ -76,7 +78,7 @@ static void write_json(struct json *json, const struct group *row)
         json_string(json, "domain", row->range->domain);
     json_uint_or_null(json, "count", row->calls, row->calls);
     json_uint(json, "executions", totals_count(&row->totals));
-    json_uint_or_null(json, "total_ns", row->totals.sum, row->totals.timed || !row->totals.launched);
+    gpu_time_write_json(json, gpu_time_or_zero(&row->totals));
     json_uint_or_null(json, "host_ns", row->host_ns, row->calls);
 }
 

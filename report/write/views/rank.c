@@ -4,6 +4,7 @@
 #include "report/analyze/stragglers.h"
 #include "report/base/units.h"
 #include "report/read/describe.h"
+#include "report/write/gpu_time.h"
 #include "report/write/views.h"
 
 static double busy_share(const struct profile_process *process)
@@ -17,7 +18,7 @@ static double busy_share(const struct profile_process *process)
     return units_ratio(busy, fmax(span, busy));
 }
 
-static void add_rank_columns(struct table *table)
+static void add_rank_columns(struct table *table, const struct profile *profile)
 {
     table_column(table, "process", "process", COLUMN_NAME);
     table_column(table, NULL, "rank", COLUMN_TEXT);
@@ -27,7 +28,7 @@ static void add_rank_columns(struct table *table)
     table_column(table, "ended", "ended", COLUMN_TEXT)->optional = 4;
     table_column(table, "busy", "busy_share", COLUMN_SHARE)->optional = 2;
     table_column(table, "count", "count", COLUMN_COUNT)->optional = 3;
-    table_column(table, "time", "total_ns", COLUMN_TIME);
+    gpu_time_add_columns(table, profile, "time", 0);
     table_column(table, "communication", "communication_ns", COLUMN_TIME)->optional = 1;
     table_column(table, "waiting", "waiting_ns", COLUMN_TIME);
     table_column(table, "", "late", COLUMN_TEXT);
@@ -48,9 +49,11 @@ static void add_rank(struct table *table, const struct profile *profile, const s
     for (int i = 0; !process && i < 6; i++)
         table_blank(table);
     table_amount(table, totals_count(totals), true);
-    table_amount(table, totals->sum, totals->timed || !totals->launched);
+    gpu_time_add_cells(table, profile, gpu_time_or_zero(totals));
     table_amount(table, rank->communication_ns, totals->timed || !totals->launched);
+    table_mark_estimate(table, totals_are_estimated(totals) && rank->communication_ns);
     table_amount(table, rank->waiting_ns, rank->compared);
+    table_mark_estimate(table, totals_are_estimated(totals));
     if (rank->late)
         table_text(table, "late");
     table_end_row(table);
@@ -69,7 +72,7 @@ static void build(struct view *view, const struct profile *profile, size_t top)
         heavy[groups.rows.items[i]->heaviest->process->index] = i < top;
     }
     struct straggler *ranks = stragglers_find(profile), all = {0};
-    add_rank_columns(&view->table);
+    add_rank_columns(&view->table, profile);
     for (size_t i = 0; i < profile->processes.count; i++) {
         if (!top || top >= profile->processes.count || heavy[i])
             add_rank(&view->table, profile, profile->processes.items[i], &own[i], &ranks[i]);

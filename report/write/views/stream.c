@@ -90,7 +90,9 @@ static void build(struct view *view, const struct profile *profile, size_t top)
         add_stream(table, profile, streams.items[i], total.sum);
     add_stream(table, profile, &total, total.sum);
     view_note_cut(view, streams.count, top);
-    if (partial)
+    if (profile->has_estimates)
+        view_note(view, "Streams come from the timeline, which holds only what was timed; nothing here is estimated");
+    else if (partial)
         view_note(view, "Streams come from the timeline, which is partial: it holds only the newest executions, as "
                         "many as KHOOK_TIMELINE has room for");
     free(streams.items);

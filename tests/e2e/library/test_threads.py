@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from tests.support.agreement import assert_agrees, assert_counts_agree, counts
 
 
@@ -41,3 +43,14 @@ def test_size_classes_and_the_reserve_keep_exact_sums(sim):
     assert any("sizes" in op for op in products)
     tokens = [op["sizes"]["sum"] if "sizes" in op else op["args"]["n"] * op["calls"] for op in products]
     assert sum(tokens) == eager + in_graphs
+
+
+@pytest.mark.parametrize("detail", ["light", "sampled"])
+def test_thousands_of_glimpses_keep_exact_counts(sim, detail):
+    env = {"KHOOK_DETAIL": detail, "KHOOK_SAMPLE": "20%", "SIMGPU_LEDGER_EXECUTIONS": 0}
+    run = start(sim, "many_glimpses", 12000, **env)
+    assert_counts_agree(run.summary, run.ledger)
+    [process] = run.summary["processes"]
+    assert (process["detail"], run.summary["warnings"]) == (detail, [])
+    assert process["glimpses"] > 1000
+    assert sum(row["count"] for row in run.summary["steps"]) == 12000

@@ -7,9 +7,9 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from rig import Rig, Row, check, figure, verdict
+from rig import Rig, Row, Run, check, equal, figure, verdict
 
 MODES = ("eager", "graph", "graph ahead")
 DEADLINE = 400
@@ -19,6 +19,8 @@ class Variant(NamedTuple):
     name: str
     khook: dict[str, str] | None = None
     flags: tuple[str, ...] = ()
+    after_detail: bool = False
+    limits: tuple[float, ...] = ()  # by mode
 
 
 BASELINES = [Variant("no profiler"), Variant("no profiler, again")]
@@ -64,13 +66,35 @@ def describe(times: list[float], base: list[float]) -> str:
     return f"{mean:.2f} ms ({mean / statistics.fmean(base) - 1:+.1%}), p99 {p99:.2f}"
 
 
+def ask_for_detail(rig: Rig, name: str, worker: Worker) -> Row:
+    with rig.start(f"{name}-detail", rig.khook, "detail", "1s", rig.folder / name / "khook-out") as asking:
+        while asking.poll() is None:
+            worker.take_turn("graph ahead", 5)
+    longest = max(worker.times["graph ahead"])
+    worker.times["graph ahead"].clear()
+    said = (rig.folder / f"{name}-detail/stderr").read_text()
+    return verdict("khook detail attaches and lets go", asking.returncode == 0, f"longest step {longest:.0f} ms {said}")
+
+
+def judge(worker: Worker, baselines: list[Worker]) -> Iterator[Row]:
+    """A limit is missed only by more than the two baselines differ."""
+    for mode, limit in zip(MODES, worker.variant.limits):
+        first, second = (statistics.fmean(baseline.times[mode]) for baseline in baselines)
+        added = statistics.fmean(worker.times[mode]) / statistics.fmean([first, second]) - 1
+        noise = abs(first / second - 1)
+        name = f"{worker.variant.name}, {mode}, under {limit:.0%}"
+        yield verdict(name, added <= limit + noise, f"{added:+.1%}, and the baselines differ by {noise:.1%}")
+
+
 def compare(rig: Rig, name: str, variants: list[Variant], modes: tuple[str, ...], rounds: int) -> Iterator[Row]:
     rounds, steps = (1, 3) if rig.simulated else (rounds, 15)
     order = random.Random(0)
     with ExitStack() as stack:
         workers = [stack.enter_context(started(rig, f"{name}-{i}", one)) for i, one in enumerate(BASELINES + variants)]
-        for worker in workers:
+        for number, worker in enumerate(workers):
             worker.answer()
+            if worker.variant.after_detail:
+                yield ask_for_detail(rig, f"{name}-{number}", worker)
         turns = [(worker, mode) for worker in workers for mode in modes]
         for _ in range(rounds):
             order.shuffle(turns)
@@ -80,19 +104,54 @@ def compare(rig: Rig, name: str, variants: list[Variant], modes: tuple[str, ...]
     base = workers[0].times
     for worker in workers:
         yield figure(worker.variant.name, "; ".join(f"{m} {describe(worker.times[m], base[m])}" for m in modes))
+    for worker in [] if rig.simulated else workers:
+        yield from judge(worker, workers[: len(BASELINES)])
+
+
+def compare_times(name: str, summary: Any, full: Any) -> Row:
+    """The mean times of the ten heaviest kernels."""
+    own = {kernel["name"]: kernel for kernel in summary["kernels"]}
+    errors = [
+        (own[kernel["name"]]["estimate_ns"] or 0) / own[kernel["name"]]["count"] / kernel["total_ns"] * kernel["count"]
+        - 1
+        for kernel in full["kernels"][:10]
+    ]
+    return verdict(f"{name} agrees with full", max(map(abs, errors)) < 0.15, " ".join(f"{e:+.0%}" for e in errors))
 
 
 @check(alone=True)
 def overhead(rig: Rig) -> Iterator[Row]:
+    """Each level of detail, and that the cheap ones tell what the full one does."""
     variants = [
-        Variant("cupti", {}),
+        Variant("full", {}, limits=(0.35,)),
+        Variant("sampled", {"detail": "sampled"}, limits=(0.10, 0.05, 0.05)),
+        Variant("light", {"detail": "light"}, limits=(0.05, 0.01, 0.01)),
+        Variant("light, after khook detail", {"detail": "light"}, after_detail=True),
+    ]
+    yield from compare(rig, "overhead", variants, MODES, rounds=20)
+    runs = [Run(rig.folder / f"overhead-{len(BASELINES) + i}", 0) for i in range(len(variants))]
+    full, sampled, light, detailed = (run.summary for run in runs)
+    yield equal("sampled has no warning", sampled["warnings"], [])
+    yield equal("light counts what full does", light["coverage"]["executions"], full["coverage"]["executions"])
+    yield equal("and so does sampled", sampled["coverage"]["executions"], full["coverage"]["executions"])
+    shares = [summary["coverage"]["shape_share"] for summary in (detailed, full)]
+    yield verdict("nodes that were timed late have their shapes", shares[0] >= shares[1] - 0.02, shares)
+    # Three steps are too few for a sample.
+    if not rig.simulated:
+        yield compare_times("sampled", sampled, full)
+        yield compare_times("khook detail", detailed, full)
+
+
+@check(alone=True)
+def settings_cost(rig: Rig) -> Iterator[Row]:
+    variants = [
         Variant("cupti, shapes and stacks off", {"shapes": "off", "stacks": "off"}),
         Variant("cupti, whole graphs", {"graphs": "whole"}),
         Variant("events", {"timer": "events"}),
         Variant("stopped", {"start": "manual"}),
         Variant("torch.profiler with shapes", flags=("--profile", "shapes")),
     ]
-    yield from compare(rig, "overhead", variants, MODES, rounds=10)
+    yield from compare(rig, "settings", variants, MODES, rounds=10)
 
 
 @check(alone=True)

@@ -47,11 +47,21 @@ void activity_reset(void)
         store_kind(kind, false);
 }
 
+static _Atomic bool was_switched;
+
+bool activity_was_switched(void)
+{
+    return was_switched;
+}
+
 static CUptiResult set_kind(CUpti_ActivityKind kind, bool on)
 {
     if (kind <= CUPTI_ACTIVITY_KIND_INVALID || kind >= CUPTI_ACTIVITY_KIND_COUNT)
         return CUPTI_ERROR_INVALID_KIND;
-    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !on && kinds[kind] && settings.late_ends)
+    bool stops_kernels = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !on && kinds[kind];
+    if (stops_kernels)
+        was_switched = true;
+    if (stops_kernels && settings.late_ends)
         buffers_delay_unfinished(LATE_END_NS);
     store_kind(kind, on);
     return CUPTI_SUCCESS;

@@ -38,6 +38,7 @@ static void read_switches(void)
         .shuffle = switch_number("SIMGPU_CUPTI_SHUFFLE", 0),
         .late_copies = switch_number("SIMGPU_CUPTI_LATE_COPIES", 0),
         .late_ends = switch_number("SIMGPU_CUPTI_LATE_ENDS", 0),
+        .stale_graph_ids = switch_number("SIMGPU_CUPTI_STALE_GRAPH_IDS", 0),
         .damage = switch_choice("SIMGPU_CUPTI_DAMAGE", damages),
         .damage_every = switch_number("SIMGPU_CUPTI_DAMAGE_EVERY", 0),
         .drop_every = switch_number("SIMGPU_CUPTI_DROP_EVERY", 0),

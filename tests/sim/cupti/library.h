@@ -45,6 +45,7 @@ struct settings {
     bool shuffle;
     bool late_copies;
     bool late_ends;
+    bool stale_graph_ids;
     enum damage damage;
     uint64_t damage_every;
     uint64_t drop_every;
@@ -80,6 +81,8 @@ void callbacks_reset(void);
 
 bool activity_is_on(CUpti_ActivityKind kind);
 bool activity_wants_call(const struct call *call);
+/* Whether records of kernels have been switched off since they were first on. */
+bool activity_was_switched(void);
 void activity_note_external_ids(uint32_t correlation);
 uint64_t activity_graph_trace_since(void);
 size_t activity_attribute(CUpti_ActivityAttribute attribute);

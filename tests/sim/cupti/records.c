@@ -15,9 +15,15 @@ void records_reset(void)
     records_since_leak = 0;
 }
 
+static uint32_t correlation_of(const struct execution *execution)
+{
+    bool is_stale = settings.stale_graph_ids && execution->graph_id && activity_was_switched();
+    return is_stale ? execution->correlation ^ 1U << 30 : execution->correlation;
+}
+
 #define PLACE(e)                                                                                           \
     .start = (e)->start, .end = (e)->end, .deviceId = (uint32_t)(e)->device, .contextId = (e)->context_id, \
-    .streamId = (e)->stream_id, .correlationId = (e)->correlation, .graphId = (e)->graph_id
+    .streamId = (e)->stream_id, .correlationId = correlation_of(e), .graphId = (e)->graph_id
 
 static void describe_kernel(union record *record, const struct execution *execution, const char *name)
 {
