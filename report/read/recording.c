@@ -308,7 +308,7 @@ static enum recording_result read_pulse(struct profile *profile, const char *pat
         return RECORDING_UNREADABLE;
     if (reader_pulse_needs_names(&records)) {
         records_close(&records);
-        if (!records_open(&records, path, RECORDS_ALL, error))
+        if (!records_open(&records, path, RECORDS_NAMES, error))
             return RECORDING_UNREADABLE;
         reader_keep_what_pulse_names(&records);
     }

@@ -34,13 +34,26 @@ bool reader_pulse_needs_names(const struct records *records)
     return any;
 }
 
-static void keep_numbers(record_list *list, const struct map *numbers)
+/* Those of the sites that are left. An operator lies after the one around it. */
+static void keep_operators(struct records *records)
 {
-    size_t kept = 0;
-    for (size_t i = 0; i < list->count; i++)
-        if (map_get(numbers, list->items[i]->head.key))
-            list->items[kept++] = list->items[i];
-    list->count = kept;
+    struct map operators = {0};
+    const record_list *kept = &records->definitions[FORMAT_SITE], *all = &records->definitions[FORMAT_OPERATOR];
+    for (size_t i = 0; i < kept->count; i++) {
+        struct format_site site;
+        records_copy(kept->items[i], &site, sizeof site);
+        map_add(&operators, site.op);
+        map_add(&operators, site.library);
+    }
+    for (size_t i = all->count; i--;) {
+        struct format_operator op;
+        if (!map_get(&operators, all->items[i]->head.key))
+            continue;
+        records_copy(all->items[i], &op, sizeof op);
+        map_add(&operators, op.parent);
+    }
+    records_keep(records, FORMAT_OPERATOR, &operators);
+    map_free(&operators);
 }
 
 static void want_holder_stacks(void *stacks, uint64_t index, const void *element)
@@ -78,11 +91,10 @@ void reader_keep_what_pulse_names(struct records *records)
     }
     if (pulse.refusal_count)
         reader_each_element(records, FORMAT_HOLDERS, sizeof(struct format_holder), want_holder_stacks, &stacks);
-    keep_numbers(all, &sites);
-    keep_numbers(&records->definitions[FORMAT_GRAPH], &graphs);
-    keep_numbers(&records->definitions[FORMAT_STACK], &stacks);
-    records->definitions[FORMAT_RANGE].count = 0;
-    records->definitions[FORMAT_OUTPUTS].count = 0;
+    records_keep(records, FORMAT_SITE, &sites);
+    records_keep(records, FORMAT_GRAPH, &graphs);
+    records_keep(records, FORMAT_STACK, &stacks);
+    keep_operators(records);
     map_free(&sites);
     map_free(&graphs);
     map_free(&stacks);

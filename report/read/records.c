@@ -100,13 +100,26 @@ static record_list *lasting_list(struct records *records, uint32_t type)
     return NULL;
 }
 
+static bool is_wanted(enum records_depth depth, uint32_t type)
+{
+    if (depth == RECORDS_STATUS)
+        return type == FORMAT_STATE || type == FORMAT_FACT || type == FORMAT_PULSE;
+    return depth == RECORDS_ALL ||
+           (type != FORMAT_TOTALS && type != FORMAT_HISTOGRAMS && type != FORMAT_RANGE && type != FORMAT_OUTPUTS);
+}
+
+/* Checksums take most of the time of reading. */
+static bool is_checked_later(enum records_depth depth, uint32_t type)
+{
+    return depth == RECORDS_NAMES && (type == FORMAT_SITE || type == FORMAT_OPERATOR || type == FORMAT_STACK);
+}
+
 static void take_record(struct scan *scan, const struct format_record *head, uint64_t offset)
 {
     struct records *records = scan->records;
     record_list *lasting = lasting_list(records, head->type);
     scan->states += head->type == FORMAT_STATE;
-    if (scan->depth == RECORDS_STATUS && head->type != FORMAT_STATE && head->type != FORMAT_FACT &&
-        head->type != FORMAT_PULSE)
+    if (!is_wanted(scan->depth, head->type))
         return;
     if (head->type == FORMAT_TIMELINE)
         VECTOR_PUSH(records->timeline, offset);
@@ -116,7 +129,8 @@ static void take_record(struct scan *scan, const struct format_record *head, uin
 
     struct record *record = arena_zeroed(&records->arena, 1, sizeof *record + head->size + 1);
     record->head = *head;
-    if (scan_read(scan, record->body, head->size, offset + sizeof *head) && body_is_whole(record))
+    if (scan_read(scan, record->body, head->size, offset + sizeof *head) &&
+        (is_checked_later(scan->depth, head->type) || body_is_whole(record)))
         VECTOR_PUSH(*(lasting ? lasting : &records->copies), record);
     else if (lasting)
         note_damage(scan, offset, offset + sizeof *head + padded(head->size));
@@ -201,7 +215,7 @@ static void choose_state(struct scan *scan)
     if (!newest) {
         choose_pages(records, UINT32_MAX);
     } else {
-        bool whole = use_state(records, newest) || scan->depth == RECORDS_STATUS;
+        bool whole = use_state(records, newest) || scan->depth != RECORDS_ALL;
         const struct record *older = newest_below(records, FORMAT_STATE, newest->head.epoch);
         written = records->state.file_size;
         records->missing_bytes = written > records->file_size ? written - records->file_size : 0;
@@ -305,6 +319,16 @@ void records_close(struct records *records)
     free(records->samples.items);
     arena_free(&records->arena);
     *records = (struct records){.descriptor = -1};
+}
+
+void records_keep(struct records *records, enum format_type type, const struct map *numbers)
+{
+    record_list *list = &records->definitions[type];
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (map_get(numbers, list->items[i]->head.key) && body_is_whole(list->items[i]))
+            list->items[kept++] = list->items[i];
+    list->count = kept;
 }
 
 bool records_recognise(const char *path)

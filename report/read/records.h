@@ -20,8 +20,11 @@ typedef VECTOR(const struct record *) record_list;
 
 enum records_depth {
     RECORDS_ALL,
-    RECORDS_STATUS, /* only the state, and the facts and the pulse before it, which is quick however large the file is
-                     */
+    /* Only the state, and the facts and the pulse before it, which is quick however large the file is. */
+    RECORDS_STATUS,
+    /* No times, ranges or outputs. Sites, operators and stacks may not be whole until records_keep() has thinned them.
+     */
+    RECORDS_NAMES,
 };
 
 struct records {
@@ -52,6 +55,9 @@ bool records_recognise(const char *path);
 /* Fails only if it cannot be read, is no recording, or has a newer format. Then there is nothing to close. */
 bool records_open(struct records *records, const char *path, enum records_depth depth, struct error *error);
 void records_close(struct records *records);
+
+/* Drops the definitions of a type, but for those that are whole and have one of these numbers. */
+void records_keep(struct records *records, enum format_type type, const struct map *numbers);
 
 /* The record at an offset, for the caller to free; NULL unless it is whole. */
 struct record *records_read_at(const struct records *records, uint64_t offset);
