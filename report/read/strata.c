@@ -322,7 +322,8 @@ void strata_estimate(struct stratum_site *sites, size_t count)
 {
     struct sets kernels = {0}, graphs = {0};
     double launched[PHASE_COUNT] = {0}, timed[PHASE_COUNT] = {0};
-    for (struct stratum_site *site = sites; site < sites + count; site++) {
+    for (size_t i = 0; i < count; i++) {
+        struct stratum_site *site = &sites[i];
         site->site.phase %= PHASE_COUNT;
         if (site->site.graph || is_launch(site)) {
             sets_add(&graphs, (uint64_t)site->site.graph * PHASE_COUNT + site->site.phase, site);

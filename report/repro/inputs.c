@@ -196,9 +196,7 @@ void inputs_prepare_case(struct plan *plan, struct repro_case *call)
         return;
     if (call->sample && !sample_fits(call, has_roles ? &roles : NULL))
         call->sample = NULL;
-    if (has_roles && call->sample && !role_call_read(&roles, call->sample->call)) {
-        support_refuse(call, "its sample is damaged; '--sample none' makes up the contents");
-    } else if (has_roles) {
+    if (has_roles) {
         const char *fault = prepare_by_roles(plan, call, call->sample);
         if (fault)
             support_refuse(call, fault);

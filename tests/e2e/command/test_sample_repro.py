@@ -292,10 +292,10 @@ def test_a_cudnn_call_runs_through_the_operator_above_it(khook, tmp_path):
     assert f"runs through the operator that made it, {operator['id']}" in result.stderr
 
 
-def test_a_sample_with_impossible_sizes_is_refused(khook, tmp_path):
+def test_a_sample_with_impossible_sizes_is_left_aside(khook, tmp_path):
     recording = Sampled()
     recording.call(FA3, paged_attention(6, 2), SAMPLES[0])
     good, bad = (value(tensor(rows, HEADS, WIDTH, strides=[HEADS * WIDTH, WIDTH, 1])) for rows in (6, 1 << 50))
     recording.samples[0] = recording.samples[0].replace(good, bad, 1)
-    result = khook("repro", "--top", 1, recording.write(tmp_path / "a.khook"), status=1)
-    assert "its sample is damaged" in result.stderr
+    result = khook("repro", "--top", 1, recording.write(tmp_path / "a.khook"))
+    assert "is not valid" in result.stderr and "runs on made-up contents" in result.stderr
