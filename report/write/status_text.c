@@ -146,6 +146,11 @@ static void put_stuck_gpu(struct status_page *page, const struct profile_process
     status_put_threads(page, process);
 }
 
+static bool hides_behind_detail(const struct profile_process *process)
+{
+    return process->detail != DETAIL_FULL && process->pulse->stored.recent[0].site;
+}
+
 static void put_stuck_call(struct status_page *page, const struct profile_process *process)
 {
     const struct format_pulse *pulse = &process->pulse->stored;
@@ -156,6 +161,9 @@ static void put_stuck_call(struct status_page *page, const struct profile_proces
     status_put(page);
     status_put_threads(page, process);
     status_put_recent(page, process, "launched, and not known to have ended");
+    if (hides_behind_detail(process))
+        buffer_add(&page->line,
+                   "  at this level of detail no timer follows them; KHOOK_DETAIL=full tells which is stuck");
 }
 
 static void put_fault(struct status_page *page, const struct profile_process *process)
@@ -265,7 +273,8 @@ static void put_next(struct status_page *page, const struct profile_process *fir
     const char *hint = page->options->path_hint;
     char *path = memory_format("%s%s", hint ? " " : "", hint ? hint : "");
     const struct suspect *only = only_suspect(verdict, first);
-    bool on_host = verdict->troubles[first->index] != TROUBLE_GPU && verdict->troubles[first->index] != TROUBLE_SILENT;
+    enum trouble trouble = verdict->troubles[first->index];
+    bool on_host = trouble != TROUBLE_GPU && trouble != TROUBLE_SILENT && !hides_behind_detail(first);
     if (verdict->trouble == TROUBLE_FAULT)
         describe_next_for_fault(page, path);
     else if (verdict->trouble == TROUBLE_MEMORY)

@@ -10,11 +10,14 @@ from tests.support.agreement import counts, report
 from tests.support.harness import PROGRAMS, run_khook, wait_until
 
 EVENTS = {"KHOOK_TIMER": "events"}
+LIGHT = {"KHOOK_DETAIL": "light"}
 ALONE = {
     "stuck_kernel": {},
     "stuck_kernel events": EVENTS,
     "stuck_kernel shuffled": {"SIMGPU_CUPTI_SHUFFLE": 1},
     "stuck_kernel off": {"KHOOK_STUCK": "off"},
+    "stuck_kernel light": LIGHT,
+    "stuck_node light": LIGHT,
     "stuck_node": {"SIMGPU_CUPTI_SHUFFLE": 1, "SIMGPU_QUEUE_DEPTH": 8192},
     "stuck_node events": EVENTS,
     "stuck_node whole": {"KHOOK_GRAPHS": "whole"},
@@ -36,6 +39,7 @@ ALONE = {
 RANKED = {
     "skipping_rank": {},
     "skipping_rank events": EVENTS,
+    "skipping_rank light": LIGHT,
     "dead_rank": {},
     "other_collective": {},
     "stuck_before_collective": {},
@@ -115,10 +119,15 @@ def test_node_is_named_though_work_is_queued_behind_it(jobs):
     assert report(job.out)["processes"][0]["counting_since_ns"] is None
 
 
-@pytest.mark.parametrize("name", ["stuck_node events", "stuck_node whole"])
+@pytest.mark.parametrize("name", ["stuck_node events", "stuck_node whole", "stuck_node light"])
 def test_graph_that_is_timed_whole_is_narrowed_to_its_replay(jobs, name):
     assert "the node is unknown" in jobs[name].verdict("stuck", [None])
     assert jobs[name].live["suspects"][0]["graph"].startswith("g")
+
+
+def test_launches_that_are_only_counted_are_all_suspects(jobs):
+    text = jobs["stuck_kernel light"].verdict("stuck", ["before", "spin", "after"], cause="call")
+    assert "KHOOK_DETAIL=full tells which" in text and "gdb" not in text
 
 
 def test_thread_that_a_full_queue_holds_in_a_launch_is_seen(jobs):
@@ -167,6 +176,7 @@ def test_fault_names_the_launches_that_can_have_caused_it(jobs, name, suspects, 
             ],
         ),
         ("skipping_rank events", [None] * 3, ["never came: made 6 of the 7 collectives"]),
+        ("skipping_rank light", [None] * 3, ["never came: made 6 of the 7 collectives"]),
         ("dead_rank", [ALL_REDUCE] * 3, ["died at", "never came"]),
         (
             "other_collective",
