@@ -11,6 +11,7 @@
 #include "collector/base/define.h"
 #include "collector/base/state.h"
 #include "collector/launch/range.h"
+#include "collector/launch/step.h"
 #include "collector/site/site.h"
 #include "collector/tally/queue.h"
 #include "report/base/buffer.h"
@@ -59,6 +60,14 @@ enum string_number define_string_in(enum room room, const char *text)
 bool define_has_room(enum format_type type)
 {
     return type == FORMAT_RANGE;
+}
+
+_Atomic uint64_t step_word;
+
+bool step_note_range(enum step_channel channel, const char *name)
+{
+    (void)channel, (void)name;
+    return false;
 }
 
 __thread struct thread *queue_own_thread;
