@@ -242,18 +242,29 @@ static uint64_t span_of(const struct sample_call *call, size_t at)
     return ((last + 1) * (dtype_bits[head.dtype] ? dtype_bits[head.dtype] : 128) + 7) / 8;
 }
 
+/* Whether it is one of the call's lengths or tables, which engines also pass in place of a tensor that goes unused. */
+static bool is_only_read(const struct arguments *arguments, size_t at)
+{
+    const struct sample_call *call = arguments->call;
+    for (int role = 0; role < ROLE_INDEX_COUNT; role++) {
+        if (!(arguments->in_use & ROLE_BIT(role)))
+            continue;
+        size_t own = (size_t)(words_of(arguments, role) - call->words);
+        if (call->addresses[own] == call->addresses[at] && span_of(call, own) == span_of(call, at))
+            return true;
+    }
+    return false;
+}
+
 void sample_call_each_written(const struct sample_call *call, void (*visit)(void *context, uint64_t from, uint64_t to),
                               void *context)
 {
     struct arguments arguments;
     read_arguments(&arguments, call);
-    uint32_t position = 0;
     for (size_t at = 0; at < call->count; at += 1 + value_extra_words(head_at(call, at))) {
-        bool is_argument = position < arguments.count && arguments.at[position] == at;
-        bool is_only_read = is_argument && role_at(&arguments, position) != SAMPLE_NO_ROLE;
-        position += is_argument;
         union value_head head = head_at(call, at);
-        if (head.kind == VALUE_TENSOR && head.place == VALUE_ON_GPU && call->addresses[at] && !is_only_read)
+        bool is_located = head.kind == VALUE_TENSOR && head.place == VALUE_ON_GPU && call->addresses[at];
+        if (is_located && !is_only_read(&arguments, at))
             visit(context, call->addresses[at], call->addresses[at] + span_of(call, at));
     }
 }

@@ -117,6 +117,7 @@ def make_plan(function: Any, meta: dict[str, Any], passed: list[str], first: int
             continue
         value: Any = constants.get(name)
         value = value.value if type(value).__name__ == "constexpr" else value
+        value = host_source["plain_member"](value)
         if not is_plain(value):
             value = module.expression(value) or type(value).__name__.encode()
             expressions.append(name)

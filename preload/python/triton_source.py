@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import contextlib
+import enum
 import sys
 import types
 from typing import Any
@@ -17,6 +18,11 @@ LITERALS = (bool, int, float, str, type(None))
 
 def is_jit(value: object) -> bool:
     return any(kind.__name__ in ("JITFunction", "JITCallable") for kind in type(value).__mro__)
+
+
+def plain_member(value: Any) -> Any:
+    """A member of an enum of numbers or strings equals its value, and a kernel takes either."""
+    return value.value if isinstance(value, enum.Enum) and isinstance(value, LITERALS) else value
 
 
 def decorator_of(function: Any) -> str:
@@ -121,6 +127,7 @@ class Module:
 
     def expression(self, value: Any) -> str | None:
         """Python that gives `value` inside this module, which gains whatever that needs; None if there is none."""
+        value = plain_member(value)
         if isinstance(value, float):
             return f"float('{float(value)!r}')"
         if type(value) in LITERALS:

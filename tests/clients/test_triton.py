@@ -77,7 +77,7 @@ def test_tuples_none_and_constexpr_objects(direct):
     (operator,) = named(direct, "odd_kernel")
     pair, *scalars = operator["args"].values()
     assert [tensor["stride"] for tensor in pair] == [[1, 64], [64, 1]]
-    assert scalars == [None, 1, 0.5, True, "tl.dtype('fp16')", "double", "fast"]
+    assert scalars == [None, 1, 0.5, True, "tl.dtype('fp16')", "double", "fast", 2]
 
 
 def test_tensor_descriptor(direct):

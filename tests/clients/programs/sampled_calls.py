@@ -17,7 +17,7 @@ PAGE = 16
 
 @triton.jit
 def kernel_unified_attention(query_ptr, key_cache_ptr, value_cache_ptr, block_tables_ptr, seq_lens_ptr,
-                             query_start_len_ptr):  # fmt: skip
+                             query_start_len_ptr, unused_ptr):  # fmt: skip
     tl.store(query_ptr, 0)
 
 
@@ -52,7 +52,9 @@ class Paged:
         self.table = table.cuda()[:, :columns]
 
     def run(self):
-        kernel_unified_attention[(2,)](self.query, self.cache, self.cache, self.table, self.lengths, self.starts)
+        """As in vLLM, the lengths also stand in for a tensor that is not used."""
+        indices = self.table, self.lengths, self.starts, self.lengths
+        kernel_unified_attention[(2,)](self.query, self.cache, self.cache, *indices)
 
 
 def captured(work):

@@ -1,11 +1,14 @@
 """torch.cat beside a Triton kernel that does the same, and Triton's rarer kinds of argument."""
 
+import enum
+
 import torch
 import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
-OFFSET = tl.constexpr(3)
+Mode = enum.IntEnum("Mode", {"FAST": 2, "SHIFTED": 3})
+OFFSET = tl.constexpr(Mode.SHIFTED)
 HALF = torch.finfo(torch.float16)
 
 
@@ -29,7 +32,8 @@ def double(x, MOST: tl.constexpr = HALF.max):
 
 
 @triton.jit
-def odd_kernel(pair, bias, stride, scale, flag, DTYPE: tl.constexpr, ACTIVATION: tl.constexpr, MODE: tl.constexpr):
+def odd_kernel(pair, bias, stride, scale, flag, DTYPE: tl.constexpr, ACTIVATION: tl.constexpr, MODE: tl.constexpr,
+               MEMBER: tl.constexpr = 0):  # fmt: skip
     offsets = tl.arange(0, 16) * stride
     tl.store(pair[1] + offsets, ACTIVATION(tl.load(pair[0] + offsets) * scale).to(DTYPE), mask=flag)
 
@@ -55,7 +59,7 @@ def main():
     cat_kernel[(32,)](left, right, out, 32, LEFT=512, RIGHT=64, num_warps=2, num_stages=1)
 
     x = torch.empty(64, 64, device="cuda")
-    odd_kernel[(1,)]((x.t(), x[1:]), None, 1, 0.5, True, tl.float16, double, "fast")
+    odd_kernel[(1,)]((x.t(), x[1:]), None, 1, 0.5, True, tl.float16, double, "fast", Mode.FAST)
     descriptor_kernel[(1,)](TensorDescriptor.from_tensor(x, [16, 32]))
     tuned_kernel[(1,)](x)
     x.neg()

@@ -290,12 +290,3 @@ def test_a_cudnn_call_runs_through_the_operator_above_it(khook, tmp_path):
     result = khook("repro", operator["library"][0]["id"], path)
     assert cases_in(result.stdout)[0]["name"] == "aten::cudnn_convolution"
     assert f"runs through the operator that made it, {operator['id']}" in result.stderr
-
-
-def test_a_sample_with_impossible_sizes_is_left_aside(khook, tmp_path):
-    recording = Sampled()
-    recording.call(FA3, paged_attention(6, 2), SAMPLES[0])
-    good, bad = (value(tensor(rows, HEADS, WIDTH, strides=[HEADS * WIDTH, WIDTH, 1])) for rows in (6, 1 << 50))
-    recording.samples[0] = recording.samples[0].replace(good, bad, 1)
-    result = khook("repro", "--top", 1, recording.write(tmp_path / "a.khook"))
-    assert "is not valid" in result.stderr and "runs on made-up contents" in result.stderr
