@@ -5,7 +5,6 @@
 
 #include "collector/base/bounds.h"
 #include "collector/base/debug.h"
-#include "collector/base/state.h"
 #include "collector/launch/sample_capture.h"
 #include "collector/launch/sample_copy.h"
 #include "collector/site/site.h"
@@ -87,7 +86,7 @@ static bool leave_out_what_is_gone(struct graph_call *call)
 }
 
 static void take_sample(struct graph_call *call, struct sample_slot slot, CUstream stream,
-                        const struct sample_order *launch)
+                        const struct sample_order *launch, bool has_timed_nodes)
 {
     struct sample_order order = *launch;
     order.head.op = call->op;
@@ -96,14 +95,14 @@ static void take_sample(struct graph_call *call, struct sample_slot slot, CUstre
     order.words = call->words;
     order.plan = &call->plan;
     order.slot = slot;
-    order.executions = state_times_nodes() && !call->shares_operator ? call->nodes : 0;
+    order.executions = has_timed_nodes && !call->shares_operator ? call->nodes : 0;
     order.calls = call->calls ? call->calls : 1;
     struct sample_flight *flight = leave_out_what_is_gone(call) ? sample_copy(&order, stream) : NULL;
     if (flight)
         sample_flight_close(flight);
 }
 
-void sample_replay(CUgraphExec exec, CUstream stream, const struct sample_order *launch)
+void sample_replay(CUgraphExec exec, CUstream stream, const struct sample_order *launch, bool has_timed_nodes)
 {
     /* The calls that are drawn are copied, since the driver is never called under the lock. */
     struct graph_call *drawn[LIMIT_SAMPLE_GRAPH_CALLS];
@@ -118,7 +117,7 @@ void sample_replay(CUgraphExec exec, CUstream stream, const struct sample_order 
     }
     pthread_mutex_unlock(&lock);
     for (size_t i = 0; i < count; i++) {
-        take_sample(drawn[i], slots[i], stream, launch);
+        take_sample(drawn[i], slots[i], stream, launch, has_timed_nodes);
         free(drawn[i]);
     }
 }

@@ -12,6 +12,6 @@ void sample_replay_adopt(CUgraphExec exec, CUgraph graph);
 void sample_replay_forget(CUgraphExec exec);
 
 /* `launch` has the time, site and thread of the replay. */
-void sample_replay(CUgraphExec exec, CUstream stream, const struct sample_order *launch);
+void sample_replay(CUgraphExec exec, CUstream stream, const struct sample_order *launch, bool has_timed_nodes);
 
 #endif

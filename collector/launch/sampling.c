@@ -36,7 +36,12 @@ static void sample_eager_call(const struct work *work, const struct sample_call 
     call->marks->flight = sample_copy(&order, work->stream);
 }
 
-void sampling_before_launch(const struct work *work)
+static bool has_timed_nodes(const struct work *replay)
+{
+    return state_is_full() ? state_times_nodes() : replay->entry.glimpse && timer_traces(state_timer());
+}
+
+void sampling_before_launch(const struct work *work, bool may_start)
 {
     /* A launch that passed the hooks is seen from inside the driver, which must not be called from there. */
     bool may_copy = work != work->thread->unseen;
@@ -45,8 +50,8 @@ void sampling_before_launch(const struct work *work)
     struct sample_call call;
     if (work->site.kind == SITE_GRAPH) {
         struct sample_order launch = order_of(work);
-        if (may_copy)
-            sample_replay(work->exec, work->stream, &launch);
+        if (may_copy && may_start)
+            sample_replay(work->exec, work->stream, &launch, has_timed_nodes(work));
     } else if (!scope_credited_call(&call)) {
         return;
     } else if (call.marks->flight) {
@@ -54,7 +59,7 @@ void sampling_before_launch(const struct work *work)
     } else if (!call.marks->decided && work->site.kind == SITE_KERNEL) {
         /* Never ahead of a copy, whose record could bear the same id as those of khook's own. */
         call.marks->decided = true;
-        if (may_copy)
+        if (may_copy && may_start)
             sample_eager_call(work, &call);
     }
 }

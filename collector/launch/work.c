@@ -134,8 +134,8 @@ static bool ready(struct work *work)
         work->site.range = range_current();
         work->entry.site = find_site(&work->site, &work->entry);
         work->entry.time = work->thread->last_time = time_of_launch(work);
-        if (sampling_on() && may_sample_values(work))
-            sampling_before_launch(work);
+        if (sampling_on())
+            sampling_before_launch(work, may_sample_values(work));
         if (wants_events(work))
             work->entry.events = event_pairs_before(work->stream, work->site.device);
     }

@@ -152,6 +152,17 @@ def test_sampling_needs_no_cupti(everything_by_events):
     ]
 
 
+@pytest.mark.parametrize("detail", ["sampled", "light"])
+def test_the_cheaper_levels_of_detail_have_samples_too(sim, detail):
+    """Under `light` no node of a graph has a time."""
+    run = sim.run("sampled_calls.py", "--on-and-on", env={"KHOOK_VALUES": "on", "KHOOK_DETAIL": detail})
+    eager, replayed = samples_of(run, 14), samples_of(run, 15)
+    assert {tuple(sample["values"]["cum_seq_q"]) for sample in eager + replayed} == {(0, 17, 57)}
+    assert any(sample["ns"] for sample in eager)
+    assert {sample["in_graph"] for sample in replayed} == {True}
+    assert any(sample["ns"] for sample in replayed) == (detail == "sampled")
+
+
 def test_a_reproducer_hands_the_sample_to_the_operator(sim, sampled):
     """Seen by sampling the reproducer in turn."""
     ids = [calls_with(sampled, heads)[0]["id"] for heads in (2, 5)]

@@ -143,6 +143,17 @@ def flood():
             time.sleep(0.1)
 
 
+def on_and_on():
+    """Long enough for several glimpses."""
+    offsets = integers([0, 17, 57])
+    graph = captured(lambda: flash(15, offsets))
+    end = time.monotonic() + 3
+    while time.monotonic() < end:
+        flash(14, offsets)
+        graph.replay()
+        time.sleep(0.001)
+
+
 eager()
 replayed()
 gone()
@@ -150,4 +161,6 @@ if "--every-case" in sys.argv:
     many_calls()
     overwritten()
     flood()
+if "--on-and-on" in sys.argv:
+    on_and_on()
 torch.cuda.synchronize()
