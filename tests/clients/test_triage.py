@@ -20,8 +20,9 @@ def stages(module_sim):
 
     run.wait_for_output("\n")
     wait_for("faulted")
+    live = run_khook("status", run.out, status=3).stdout
+    # No process holds a copy's lock, so it is what SIGKILL would leave.
     refused = shutil.copytree(run.folder, module_sim.folder / "refused")
-    live = run_khook("status", refused, status=3).stdout
     print(file=run.process.stdin, flush=True)
     wait_for("stuck")
     run.kill()
@@ -46,7 +47,8 @@ def test_tensors_are_held_by_operator_and_module(stages):
 
 def test_out_of_memory_is_a_fault_alive_and_dead(stages):
     run, refused, live = stages
-    assert run_khook("status", refused, status=3).stdout == live
+    assert [process["ended"] for process in report(refused)["processes"]] == ["killed"]
+    assert run_khook("status", refused, status=3).stdout.splitlines()[:-1] == live.splitlines()[:-1]
     assert "1.22 GiB of device memory was refused on GPU 0 to aten::linear in up, from out_of_memory.py" in live
     assert "reserved but unused" in live and "in tensors of aten::ones" in live
     first, second = report(refused)["memory"][0]["refused"]
