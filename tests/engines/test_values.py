@@ -54,7 +54,9 @@ def test_the_heaviest_families_run_or_are_refused_with_a_reason(outcome, tmp_pat
     folder = outcome.run.folder
     families = json.loads(run_khook("report", folder, "--phase=steps", "--by=family", "--format=json").stdout)["rows"]
     heaviest = [row["id"] for row in families if row["id"]][:20]
-    command = "khook", "bench", *heaviest, "--from", folder, "--repeat=1", "--format=json"
+    attention, *_ = attention_of(outcome.job)
+    own = {row["id"] for row in families if row["name"] == attention}
+    command = "khook", "bench", *heaviest, *own, "--from", folder, "--repeat=1", "--format=json"
     run = Simulator(tmp_path).start(ENGINE, "vllm", *command, khook=False)
     run.finish()
     results = json.loads(run.stdout)
@@ -65,10 +67,8 @@ def test_the_heaviest_families_run_or_are_refused_with_a_reason(outcome, tmp_pat
         else:
             assert row["status"] == "no reproducer" and "addresses" in row["message"], row
     ran = {row["name"]: row["contents"] for row in rows if row["status"] == "ok"}
-    attention, *_ = attention_of(outcome.job)
     assert ran[attention] == "sampled"
     assert (EXPERTS in ran) == ("moe" in outcome.job.model)
-    own = {row["id"] for row in families if row["name"] == attention}
     covered = {row["phase"]: row["covered_share"] for row in results["families"] if row["id"] in own}
     assert covered == {"prefill": 1, "decode": 1}
 
