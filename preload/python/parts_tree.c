@@ -41,6 +41,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct map objects, references; /* the same, by module and by weak reference */
 static struct map owners;              /* by a weight's key */
 static _Atomic uint32_t epoch = 1;
+static _Atomic uint64_t changes; /* to what find() would answer */
 
 static PyObject *module_class, *on_death;
 static PyObject *_Atomic call_code; /* what every call of a module runs first */
@@ -78,6 +79,7 @@ static PyObject *module_died(PyObject *self, PyObject *const *given, ssize_t cou
     struct object *object = map_remove(&references, (uintptr_t)given[0]);
     if (object) {
         map_remove(&objects, (uintptr_t)object->module);
+        changes++;
         forget_weights(object);
     }
     pthread_mutex_unlock(&lock);
@@ -251,6 +253,7 @@ static void name_object(struct walk *walk, struct object *object, struct part pa
     forget_weights(object);
     object->part = (struct part){part.module, part.is_vague || !count};
     object->epoch = epoch;
+    changes++;
     object->walk = walk->number;
     object->root = walk->root;
     object->weights = kept ? memcpy(kept, keys, count * sizeof *keys) : NULL;
@@ -319,13 +322,26 @@ static void learn_model(PyObject *model)
     map_free(&walk.own_weights);
 }
 
+/* Most operators are called by the same module as the one before. */
 static bool find(const PyObject *module, struct part *part)
 {
+    static __thread struct answer {
+        const PyObject *module;
+        uint64_t changes;
+        uint32_t epoch;
+        struct part part;
+    } last;
+    if (last.module == module && last.changes == changes && last.epoch == epoch) {
+        *part = last.part;
+        return true;
+    }
     pthread_mutex_lock(&lock);
     const struct object *object = map_get(&objects, (uintptr_t)module);
     bool known = object && object->epoch == epoch;
-    if (known)
+    if (known) {
         *part = object->part;
+        last = (struct answer){module, changes, object->epoch, object->part};
+    }
     pthread_mutex_unlock(&lock);
     return known;
 }

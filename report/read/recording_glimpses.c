@@ -43,7 +43,8 @@ void reader_index_glimpses(struct reader *reader, const struct window *window)
 
 static const struct profile_site *steps_site_of(struct reader *reader, const struct format_glimpsed *row)
 {
-    const struct profile_site *site = row ? reader_site(reader, row->site) : NULL;
+    const struct definition *definition = row ? reader_find(reader, FORMAT_SITE, row->site) : NULL;
+    const struct profile_site *site = definition ? definition->made : NULL;
     return site && site->kind == SITE_STEP && totals_count(&site->totals) ? site : NULL;
 }
 

@@ -78,8 +78,14 @@ struct window {
 void reader_index_glimpses(struct reader *reader, const struct window *window);
 void reader_estimate_steps(struct reader *reader);
 
+/* In place of a grid, which steps have none of. */
+#define READER_STEP_CLASS(site) ((site)->grid[0])
+
 /* The totals of the steps that a site of theirs belongs to. */
-struct step_totals *reader_steps_of(struct reader *reader, const struct profile_site *site);
+static inline struct step_totals *reader_steps_of(struct reader *reader, const struct profile_site *site)
+{
+    return profile_steps_totals(&reader->process->steps, site->phase, READER_STEP_CLASS(site));
+}
 
 /* Adds the window's totals to the sites. Gives how many times of GPU work there are. */
 uint64_t reader_add_totals(struct reader *reader, const struct window *window);

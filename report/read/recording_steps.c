@@ -3,9 +3,6 @@
 #include "report/base/amounts.h"
 #include "report/read/recording_reader.h"
 
-/* In place of a grid, which steps have none of. */
-#define CLASS_OF(site) ((site)->grid[0])
-
 struct profile_site *reader_make_step_site(struct reader *reader, const struct format_site *stored)
 {
     if (stored->phase == PHASE_STARTUP || stored->phase >= PHASE_COUNT || stored->what >= STEP_SIZE_CLASSES)
@@ -13,14 +10,9 @@ struct profile_site *reader_make_step_site(struct reader *reader, const struct f
     struct profile_site *site = arena_zeroed(&reader->arena, 1, sizeof *site);
     site->kind = SITE_STEP;
     site->phase = stored->phase;
-    CLASS_OF(site) = stored->what;
+    READER_STEP_CLASS(site) = stored->what;
     VECTOR_PUSH(reader->step_sites, site);
     return site;
-}
-
-struct step_totals *reader_steps_of(struct reader *reader, const struct profile_site *site)
-{
-    return profile_steps_totals(&reader->process->steps, site->phase, CLASS_OF(site));
 }
 
 void reader_add_step(struct reader *reader, const struct profile_site *site, const struct format_execution *entry)
@@ -31,7 +23,7 @@ void reader_add_step(struct reader *reader, const struct profile_site *site, con
         stored.gpu_ns = 0;
     VECTOR_PUSH(reader->process->steps.timeline,
                 (struct profile_step){stored.host, stored.start, stored.end, stored.gpu_ns, stored.number,
-                                      stored.tokens, stored.requests, CLASS_OF(site), site->phase});
+                                      stored.tokens, stored.requests, READER_STEP_CLASS(site), site->phase});
 }
 
 struct pass {

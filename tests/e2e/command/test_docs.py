@@ -15,7 +15,7 @@ from tests.support.harness import KHOOK, LIBRARY, PROGRAMS, ROOT, run_khook, wai
 SERVER = PROGRAMS / "documented_server"
 COMMANDS = [command for page in manual.PAGES for command in manual.commands_in(page)]
 STARTS_A_PROGRAM = ("run", "doctor")
-NEEDS_A_LIVE_RUN = ("mark", "start", "stop", "top")
+NEEDS_A_LIVE_RUN = ("detail", "mark", "start", "stop", "top")
 # It needs PyTorch or nvcc, so tests/clients runs its examples.
 ONLY_CHECKED = ("bench",)
 each_page = pytest.mark.parametrize("page", manual.PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -211,7 +211,7 @@ def test_it_runs(sim, recorded, tmp_path, command):
         run = sim.khook(subcommand, *words, "--", SERVER, env=env)
         assert "Ready to record" in run.stdout if subcommand == "doctor" else list(tmp_path.glob("**/summary.json"))
     elif subcommand in NEEDS_A_LIVE_RUN:
-        server = start_server(sim, tmp_path / "khook-out")
+        server = start_server(sim, tmp_path / "khook-out", KHOOK_DETAIL="light" if subcommand == "detail" else "full")
         sim.khook(subcommand, *words, *(["--frames", 1] if subcommand == "top" else []), env=env)
         stop_server(server)
     else:

@@ -47,7 +47,8 @@ def test_summary(ask, run):
     main = summary["kernels"][0]
     assert (main["count"], main["total_ns"], main["min_ns"], main["max_ns"]) == (15, 700_000, 40_000, 50_000)
     assert main["p50_ns"] == pytest.approx(50_000, rel=0.05)
-    assert summary["copies"] == [{"kind": "HtoD", "bytes": 4096, "count": 3, "timed": 3, "total_ns": 3000}]
+    times = {"total_ns": 3000, "estimate_ns": 3000, "error_ns": 0}
+    assert summary["copies"] == [{"kind": "HtoD", "bytes": 4096, "count": 3, "timed": 3, **times}]
     assert summary["calls"] == [{"name": "cuStreamSynchronize", "count": 4, "host_ns": 36_000}]
     (graph,) = summary["graphs"]
     assert (graph["launches"], graph["nodes"], graph["total_ns"]) == (5, 2, 215_000)
