@@ -195,7 +195,7 @@ static double khook_thread_ns(void)
         char path[300];
         snprintf(path, sizeof path, "/proc/self/task/%s/comm", task->d_name);
         /* The kernel's number for a thread's CPU clock. */
-        if (read_number(path, "khook") == 0)
+        if (read_number(path, "khook\n") == 0)
             ns = seconds((clockid_t)(~(unsigned)strtoul(task->d_name, NULL, 10) << 3 | 6)) * 1e9;
     }
     if (tasks)

@@ -106,7 +106,7 @@ def test_the_steps_hold_all_the_work_of_the_traffic(outcome):
 def test_attention_is_in_its_bucket(outcome):
     names = "_fwd_kernel", "_vllm_fa3_C::fwd"
     operators = [op for op in outcome.run.shapes["operators"] if op["name"] in names]
-    assert {op["bucket"] for op in operators} == {"attention"}
+    assert {kernel["bucket"] for op in operators for kernel in op["kernels"]} == {"attention"}
 
 
 def test_the_projections_are_placed_in_their_modules(outcome):
