@@ -1,30 +1,29 @@
 """What watching for hangs and following memory cost the program, and how quickly `khook status` answers."""
 
 import json
+import statistics
 import subprocess
 import time
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 
 from scripts.bench.day import DAY
 from scripts.bench.ranks import LAUNCHES as FILLING_LAUNCHES
 from scripts.bench.ranks import RANKS, copy_for_each_rank
 from scripts.bench.recording import LAUNCHES
-from scripts.bench.tools import KHOOK, Program, Row, interleave, preloaded
+from scripts.bench.tools import KHOOK, Program, Row, preloaded
+
+ROUNDS = 101
 
 
 def launch_cost() -> Row:
-    programs = {
-        "on": Program(LAUNCHES, env=preloaded()),
-        "off": Program(LAUNCHES, env=preloaded(stuck="off", memory="off")),
-    }
-    questions = [("on", "launch 1"), ("off", "launch 1"), ("on", "clock")]
-    ns = interleave({f"{name}: {text}": partial(programs[name].ask, text) for name, text in questions}, 25, best=True)
-    for program in programs.values():
-        program.close()
-    added = ns["on: launch 1"] - ns["off: launch 1"]
-    return Row("added per launch by KHOOK_STUCK and KHOOK_MEMORY", "clock", added, ns["on: clock"], "ns", 0.5)
+    """The difference is far smaller than the machine's changes of speed, so it is taken within each round."""
+    on, off = (Program(LAUNCHES, env=env) for env in (preloaded(), preloaded(stuck="off", memory="off")))
+    rounds = [(on.ask("launch 1") - off.ask("launch 1"), on.ask("clock")) for _ in range(ROUNDS)]
+    on.close()
+    off.close()
+    added, clock = map(statistics.median, zip(*rounds, strict=True))
+    return Row("added per launch by KHOOK_STUCK and KHOOK_MEMORY", "clock", added, clock, "ns", 0.5)
 
 
 def ask_status(folder: Path) -> tuple[float, int]:
