@@ -43,7 +43,7 @@ def triage() -> Iterator[Row]:
         rank.process.kill()
         rank.process.communicate()
         copy_for_each_rank(next(Path("khook-out", run).glob("*.khook")), Path(run))
-        seconds, suspects = min(ask_status(Path(run)) for _ in range(3))
+        seconds, suspects = min(ask_status(Path(run)) for _ in range(9))
         if suspects != RANKS:
             raise RuntimeError(f"{suspects} suspects in {RANKS} ranks")
         yield Row(f"khook status on {RANKS} stuck ranks with {name}", "the target", seconds, 1, "s", 1)
