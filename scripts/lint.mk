@@ -4,7 +4,8 @@ FILES ?= $(wildcard $(shell git ls-files --cached --others --exclude-standard))
 FORMATTED_FILES = $(filter %.c %.h %.cu %.cc %.cpp,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
 TYPED_FILES = $(filter-out tests/%,$(PYTHON_FILES))
-SHELL_FILES = $(shell awk 'FNR == 1 { if (/^.!.*[ \/](ba)?sh$$/) print FILENAME; nextfile }' $(FILES) /dev/null)
+PLAIN_FILES = $(filter-out $(patsubst %/.,%,$(wildcard $(FILES:=/.))),$(FILES))
+SHELL_FILES = $(shell awk 'FNR == 1 { if (/^.!.*[ \/](ba)?sh$$/) print FILENAME; nextfile }' $(PLAIN_FILES) /dev/null)
 CLANG_TIDY ?= clang-tidy
 
 .PHONY: lint lint-format lint-conditionals lint-python lint-shell lint-c format

@@ -103,6 +103,11 @@ static void write_startup(const struct profile *profile, FILE *out, const struct
     uint64_t ns = 0;
     for (size_t i = 0; i < profile->processes.count; i++)
         ns = amounts_most(ns, profile->processes.items[i]->steps.startup_ns);
+    /* Glimpses miss most of what start-up does once. */
+    if (profile->has_estimates) {
+        prose_write(out, style, PROSE_PLAIN, "start-up (%s) is left out: --phase all", units_time(ns).text);
+        return;
+    }
     prose_write(out, style, PROSE_PLAIN, "start-up (%s%s%s of GPU time) is left out: --phase all",
                 ns ? units_time(ns).text : "", ns ? ", " : "", units_share(profile->startup_share).text);
 }
@@ -141,7 +146,7 @@ static void write_coverage(const struct profile *profile, FILE *out, const struc
         prose_write(out, style, PROSE_PLAIN,
                     "No CUDA work was seen: the program started CUDA, but launched nothing while recording was on. It "
                     "may have run on the CPU, failed first, or left the work to a process without LD_PRELOAD.");
-    if (profile->phases && !profile->selection && profile->startup_share > 0)
+    if (profile->phases && !profile->selection && (profile->startup_share > 0 || profile->has_estimates))
         write_startup(profile, out, style);
     if (profile->selection)
         prose_write(out, style, PROSE_PLAIN, "only %s", profile->selection);
