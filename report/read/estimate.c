@@ -4,7 +4,6 @@
 #include <stddef.h>
 
 #define FEWEST_GROUPS 5
-#define MOST_UNKNOWN 0.05
 #define MOST_UNBOUNDED 0.01
 /* What rests on one group is allowed to be wrong by this much, as long as it is no more of the estimate. */
 #define LONE_ALLOWANCE 0.5
@@ -57,7 +56,7 @@ double estimate_error_ns(const struct estimate *estimate, uint64_t executions)
 {
     if (!estimate)
         return 0;
-    if ((double)estimate->unknown > MOST_UNKNOWN * (double)executions)
+    if ((double)estimate->unknown > ESTIMATE_MOST_UNKNOWN * (double)executions)
         return NAN;
     if (!estimate->ns)
         return 0;

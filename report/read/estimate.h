@@ -8,6 +8,9 @@
 
 #include "common/glimpses.h"
 
+/* An estimate speaks for its work as long as no more of the executions are unknown. */
+#define ESTIMATE_MOST_UNKNOWN 0.05
+
 struct estimate {
     uint64_t count, ns;    /* the executions that were not timed, and the time that is put down for them */
     uint64_t lone_ns;      /* of `ns`, what rests on one group of glimpses, so that its spread is unknown */

@@ -127,8 +127,23 @@ static void add_by_phase(uint64_t ns[PHASE_COUNT], const struct group *row)
         ns[row->sites.items[i]->phase] += row->sites.items[i]->totals.sum;
 }
 
+/* Shares of what little is known of a phase would mislead. */
+static bool is_mostly_sampled(const struct profile *profile, enum phase phase)
+{
+    uint64_t executions = 0, unknown = 0;
+    for (size_t i = 0; profile->has_estimates && i < profile->sites.count; i++) {
+        const struct profile_site *site = profile->sites.items[i];
+        if (site->phase != phase || !profile_on_gpu(site))
+            continue;
+        executions += site->totals.launched;
+        unknown += site->totals.estimate ? site->totals.estimate->unknown : 0;
+    }
+    return (double)unknown <= ESTIMATE_MOST_UNKNOWN * (double)executions;
+}
+
 /* Leaves the GPU time of the phases that get a column: those of steps, where there are several. */
-static void add_phase_columns(struct table *table, const struct groups *buckets, uint64_t phase_ns[PHASE_COUNT])
+static void add_phase_columns(struct table *table, const struct profile *profile, const struct groups *buckets,
+                              uint64_t phase_ns[PHASE_COUNT])
 {
     static const char *const titles[PHASE_COUNT] = {
 #define X(constant, name) "in " name,
@@ -142,7 +157,7 @@ static void add_phase_columns(struct table *table, const struct groups *buckets,
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
         phases += phase_ns[phase] > 0;
     for (enum phase phase = 0; phase < PHASE_COUNT; phase++) {
-        if (phases < 2)
+        if (phases < 2 || !is_mostly_sampled(profile, phase))
             phase_ns[phase] = 0;
         if (phase_ns[phase])
             table_column(table, titles[phase], NULL, COLUMN_SHARE);
@@ -161,7 +176,7 @@ static void write_buckets(const struct page *page)
     table_column(&table, devices > 1 ? "time/GPU" : "time", NULL, COLUMN_TIME);
     table_column(&table, gpu_time_error_title(page->profile), NULL, COLUMN_SHARE);
     table_column(&table, "share", NULL, COLUMN_SHARE);
-    add_phase_columns(&table, &buckets, phase_ns);
+    add_phase_columns(&table, page->profile, &buckets, phase_ns);
     table_column(&table, "", NULL, COLUMN_BAR)->optional = 2;
     for (size_t i = 0; i < buckets.rows.count; i++) {
         const struct group *row = buckets.rows.items[i];
