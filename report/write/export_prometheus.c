@@ -146,9 +146,8 @@ static void write_metric(struct writer *writer, size_t table, const struct metri
 }
 
 /* An estimate can fall, so it is a gauge beside the counter of what was measured. */
-static void write_estimates(struct writer *writer, size_t table, const struct groups *groups)
+static void write_estimates(struct writer *writer, size_t table, const char *counter, const struct groups *groups)
 {
-    const char *counter = tables[table].metrics[0].name;
     int stem = (int)(strlen(counter) - strlen("_seconds_total"));
     char *estimate = memory_format("%.*s_estimate_seconds", stem, counter);
     char *error = memory_format("%.*s_error_seconds", stem, counter);
@@ -167,9 +166,9 @@ static void write_table(struct writer *writer, const struct profile *profile, si
         if (!metric->name)
             break;
         write_metric(writer, table, metric, &groups);
+        if (metric->measure == TIME && profile->has_estimates && !tables[table].by->of_host_calls)
+            write_estimates(writer, table, metric->name, &groups);
     }
-    if (groups.rows.count && profile->has_estimates && !tables[table].by->of_host_calls)
-        write_estimates(writer, table, &groups);
     groups_free(&groups);
 }
 

@@ -48,13 +48,13 @@ static void describe_devices(struct buffer *text, const struct profile *profile)
 
 static void describe_timers(struct buffer *text, const struct profile *profile)
 {
-    static const char *const timers[] = {"none", "CUPTI", "events"};
     static const char *const origins[] = {NULL, "PyTorch trace", "nsys export"};
     struct map seen = {0};
     bool any_work = has_work(profile);
     for (size_t i = 0; i < profile->processes.count; i++) {
         const struct profile_process *process = profile->processes.items[i];
-        const char *name = origins[process->origin] ? origins[process->origin] : timers[process->timer];
+        const char *timer = process->timer == TIMER_CUPTI ? "CUPTI" : timer_name(process->timer);
+        const char *name = origins[process->origin] ? origins[process->origin] : timer;
         const char *opening = origins[process->origin] ? " | " : " | timer: ";
         if (is_worker(process, any_work) && map_add(&seen, (uintptr_t)name))
             buffer_format(text, "%s%s", seen.count > 1 ? ", " : opening, name);

@@ -11,7 +11,7 @@ function describeJob() {
     ...distinct(models).map((model) => `${models.filter((each) => each === model).length} \u00d7 ${model}`),
     time(data.runNs),
     data.gpuState,
-    `timer: ${distinct(data.processes.map((process) => timers[process.timer])).join(", ")}`,
+    `timer: ${distinct(data.processes.map((process) => timers[process.timer] ?? process.timer)).join(", ")}`,
     ended("running") && `${ended("running")} still running`,
     ended("killed") && `${ended("killed")} killed`,
     data.unhooked && `${share(data.unhooked / data.executions)} of executions have no launch call`,
