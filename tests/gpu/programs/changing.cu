@@ -111,9 +111,11 @@ static void conditional_body()
     condition.type = CU_GRAPH_COND_TYPE_IF;
     condition.size = 1;
     CHECK(cudaGraphCreate(&graph, 0) || DRIVER(cuCtxGetCurrent)(&condition.ctx));
-    CHECK(DRIVER(cuGraphConditionalHandleCreate)(&condition.handle, graph, condition.ctx, 1, CU_GRAPH_COND_ASSIGN_DEFAULT));
+    CHECK(DRIVER(cuGraphConditionalHandleCreate)(&condition.handle, graph, condition.ctx, 1,
+                                                 CU_GRAPH_COND_ASSIGN_DEFAULT));
     CHECK(DRIVER(cuGraphAddNode)(&node, graph, nullptr, nullptr, 0, &branch));
-    CHECK(DRIVER(cuStreamBeginCaptureToGraph)(stream, condition.phGraph_out[0], nullptr, nullptr, 0, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK(DRIVER(cuStreamBeginCaptureToGraph)(stream, condition.phGraph_out[0], nullptr, nullptr, 0,
+                                              CU_STREAM_CAPTURE_MODE_GLOBAL));
     tagged<<<1, 1, 0, stream>>>(50);
     CHECK(cudaStreamEndCapture(stream, &body));
     replay(instantiate(graph), 5);
