@@ -32,7 +32,7 @@ struct pool {
     struct pool *next;
     _Atomic unsigned long long id; /* of its context, whose handle may be reused; 0 once that is gone */
     CUcontext context;
-    uint8_t device;
+    _Atomic uint8_t device; /* khook's thread also visits a pool that is being given to a context */
 
     pthread_mutex_t lock;
     struct event_pair *spare;
