@@ -26,7 +26,7 @@ static void mark_ranges(struct profile_process *process)
             continue;
         struct step_label label = step_label_read(step_rule_chosen(), range->name);
         if (label.kind)
-            VECTOR_PUSH(process->steps.marks, (struct step_mark){entry->start, entry->end, range->name, label});
+            VECTOR_PUSH(process->steps.marks, (struct step_mark){entry->start, entry->end, range->name, label, NULL});
         else
             map_add(&others, (uintptr_t)range);
     }

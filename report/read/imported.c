@@ -34,7 +34,8 @@ static const char *note_step_label(struct imported *imported, const struct impor
     if (label.kind != LABEL_OPTIMIZER)
         step_label_pattern(pattern, pattern);
     VECTOR_PUSH(imported->marks, (struct step_mark){(uint64_t)span->start, (uint64_t)span->end,
-                                                    profile_string(imported->profile, pattern), label});
+                                                    profile_string(imported->profile, pattern), label,
+                                                    profile_string(imported->profile, name)});
     name = imported_string(imported, pattern, strlen(pattern));
     free(pattern);
     return name;
@@ -266,6 +267,7 @@ void imported_finish(struct imported *imported)
         mark.start += (uint64_t)imported->base;
         mark.end += (uint64_t)imported->base;
         VECTOR_PUSH(imported->process->steps.marks, mark);
+        map_put(&imported->process->steps.given_names, step_mark_key(mark.start, mark.end), mark.given_name);
     }
     map_free(&linker.calls);
     map_free(&linker.graphs);

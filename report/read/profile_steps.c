@@ -62,6 +62,7 @@ void profile_steps_free(struct profile_steps *steps)
     for (size_t i = 0; i < steps->totals.count; i++)
         totals_free(&steps->totals.items[i].wall);
     free(steps->marks.items);
+    map_free(&steps->given_names);
     free(steps->totals.items);
     free(steps->timeline.items);
     free(steps->replays.items);

@@ -3,6 +3,7 @@
 #define KHOOK_REPORT_READ_PROFILE_STEPS_H
 
 #include "common/step_labels.h"
+#include "report/base/map.h"
 #include "report/base/memory.h"
 #include "report/read/totals.h"
 
@@ -45,17 +46,24 @@ struct step_mark {
     uint64_t start, end;
     const char *name;
     struct step_label label;
+    const char *given_name; /* with its numbers, where the reader knows it */
 };
+
+static inline uint64_t step_mark_key(uint64_t start, uint64_t end)
+{
+    return hash_word(hash_word(0, start), end);
+}
 
 typedef VECTOR(struct step_mark) mark_list;
 
 struct profile_steps {
     enum step_source source;
-    bool recorded;       /* by the library, so that sites have phases; else they were found in the timeline */
-    const char *label;   /* that starts a step, where one does */
-    const char *group;   /* equal in processes that take their steps together; NULL if it is not known */
-    uint64_t startup_ns; /* from the start of CUDA to the first step; 0 if that is unknown or was not read */
-    mark_list marks;     /* left by the reader of a trace */
+    bool recorded;          /* by the library, so that sites have phases; else they were found in the timeline */
+    const char *label;      /* that starts a step, where one does */
+    const char *group;      /* equal in processes that take their steps together; NULL if it is not known */
+    uint64_t startup_ns;    /* from the start of CUDA to the first step; 0 if that is unknown or was not read */
+    mark_list marks;        /* left by the reader of a trace */
+    struct map given_names; /* of those marks, by step_mark_key() */
     VECTOR(struct step_totals) totals;
     VECTOR(struct profile_step) timeline; /* by `host` */
     VECTOR(struct step_replays) replays;

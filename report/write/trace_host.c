@@ -48,10 +48,23 @@ static void write_launch(struct trace_writer *writer, const struct launch *launc
     trace_write_flow(writer, "s", launch->correlation, writer->host_pid, thread, launch->start);
 }
 
+/* Reports drop the numbers from a step's label, but readers find their iterations by them. A recording has not kept
+ * them, so there the steps are counted. */
+static char *name_of_host_entry(struct trace_writer *writer, const struct profile_execution *entry)
+{
+    const char *name = describe_site(entry->site);
+    if (entry->site->kind != SITE_RANGE || !strchr(name, '#'))
+        return memory_string(name);
+    const char *given = map_get(&writer->process->steps.given_names, step_mark_key(entry->start, entry->end));
+    if (!given && strcmp(name, "ProfilerStep#") == 0)
+        return memory_format("ProfilerStep#%zu", writer->profiler_steps++);
+    return memory_string(given ? given : name);
+}
+
 static void write_host_entry(struct trace_writer *writer, const struct profile_execution *entry)
 {
     const struct profile_site *site = entry->site;
-    const char *name = describe_site(site);
+    char *name = name_of_host_entry(writer, entry);
     uint64_t tid = trace_take_host_lane(writer, entry);
     trace_begin_slice(writer, site->kind == SITE_RANGE ? "user_annotation" : call_category(name), name,
                       writer->host_pid, tid, entry->start, entry->end);
@@ -63,6 +76,7 @@ static void write_host_entry(struct trace_writer *writer, const struct profile_e
         json_string(writer->json, "domain", site->range->domain);
     }
     trace_end_slice(writer);
+    free(name);
 }
 
 /* The launches of one call of an operator, which are written once its end is known. */

@@ -11,6 +11,7 @@ struct trace_writer {
     uint64_t host_pid, extra_lanes;
     struct map tracks;
     uint64_t *correlations, *operator_ids; /* of GPU work, by its place in the timeline; 0 for none */
+    size_t profiler_steps;                 /* that have been given a number */
 };
 
 /* Leaves the event open. */

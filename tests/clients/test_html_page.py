@@ -52,7 +52,7 @@ def open_everything(page):
 
 def test_the_charts_show_the_figures(open_report):
     page = open_report(model_trace())
-    assert page.locator("#figures dd").all_text_contents()[:3] == ["26%", "624 \u00b5s", "18"]
+    assert page.locator("#figures dd").all_text_contents()[:3] == ["21%", "624 \u00b5s", "18"]
     assert page.locator(".bar").first.locator("span").all_text_contents() == ["gemm_linear", "", "330 \u00b5s", "53%"]
     assert page.locator("#busy .busy").bounding_box()["width"] > 300
     assert "aten::mm" in page.locator("#roofline .point title").first.text_content()

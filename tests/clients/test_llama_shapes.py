@@ -118,8 +118,8 @@ def test_a_growing_scalar_is_one_row_and_the_first_operator_is_named(sim):
     (operator,) = named(run, "aten::add_")
     assert operator["calls"] == 500
     assert "varies" in str(operator["args"]["other"])
-    (row,) = [line for line in run.stderr.splitlines() if line.startswith("aten::add_")]
-    assert operator["id"] in row
+    (row,) = [line for line in run.stderr.splitlines() if "  aten::add_ " in line]
+    assert row.startswith(operator["family"])
     assert [op["within"] for op in named(run, "aten::fill_")] == [["aten::ones"]]
 
 

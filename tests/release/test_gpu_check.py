@@ -24,7 +24,11 @@ def test_the_hardware_check_passes_on_the_simulated_gpu(sim, dist, torch_python,
     path = f"{Path(setup_variable('NVCC')).parent}:{os.environ['PATH']}"
     environment = {"PYTHON": torch_python, "PATH": path}
     run = sim.start(dist / "gpu-check", "--simulated", "--out", tmp_path, khook=False, env=environment)
-    run.finish(status=None, timeout=2300)
+    run.finish(status=None, timeout=2300, violations=True)
+    # The whole-switching check asks a GPU whether this is true of records that were on at first, too.
+    assert [text.partition(":")[0] for text in run.ledger.violations] == [
+        "GRAPH_TRACE was enabled after a graph was instantiated"
+    ]
     assert run.returncode == 0, run.stdout + run.stderr
     table = (tmp_path / "gpu-check.txt").read_text()
     assert table == run.stdout

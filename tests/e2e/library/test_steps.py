@@ -227,3 +227,10 @@ def test_an_engine_that_cannot_be_read_runs_as_before(sim, old, new):
     assert run.stdout.startswith(f"{['output'] * 5 + [KeyError('its own')]}")
     assert run.stderr.count("steps are inferred from the launches, since khook cannot read this version of vLLM") == 1
     assert {row["source"] for row in run.summary["steps"]} == {"inferred"}
+
+
+def test_the_trace_export_numbers_a_profilers_steps(sim):
+    run = run_lines(sim, START, "for i in 7, 8, 9:\n with label(f'ProfilerStep#{i}'): work('a')")
+    events = json.loads(run_khook("export", "trace", run.folder).stdout)["traceEvents"]
+    names = [event["name"] for event in events if event.get("cat") == "user_annotation"]
+    assert names == ["ProfilerStep#0", "ProfilerStep#1", "ProfilerStep#2"]
