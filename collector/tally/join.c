@@ -211,6 +211,13 @@ void join_ignore_before(uint32_t correlation)
     first_announced = correlation;
 }
 
+void join_forget_ids(void)
+{
+    TALLY_ASSERT_LOCKED();
+    for (uint32_t age = 0; launches && age < newest && age < LAUNCHES; age++)
+        launches[(newest - age) % LAUNCHES].correlation = 0;
+}
+
 static bool began_before_window(uint32_t correlation)
 {
     return first_announced && correlation && first_announced - correlation - 1 < UNDER_WAY_IDS;
@@ -285,6 +292,9 @@ static enum site_number site_of_launch(const struct join_record *record, const s
     /* The driver does some copies and memsets with a kernel of its own; they stay copies. */
     if (launch->batch || launch->awaited)
         return launch->site;
+    /* It may be of a launch just after the glimpse, within the same call of the runtime. A hook has counted that. */
+    if (!state_is_full())
+        return NO_SITE;
     if (info->kind != record->site.kind)
         return count_once(bare_site(record, 0, SITE_UNHOOKED), record);
     /* One call became several executions. Its bytes were counted with the first. */

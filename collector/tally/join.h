@@ -18,6 +18,9 @@ bool join_record(const struct join_record *record);
 /* Called when records have been joined or dropped. Those that wait for others which will not come are joined now. */
 void join_stragglers(void);
 
+/* When CUPTI has been let go. Its ids begin anew when it is attached again. */
+void join_forget_ids(void);
+
 /* Calls with ids just below this one began while the window was closed, and could not be announced. 0 for none. */
 void join_ignore_before(uint32_t correlation);
 

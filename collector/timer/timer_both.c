@@ -3,6 +3,9 @@
 
 #include "collector/base/state.h"
 #include "collector/cuda/cupti_library.h"
+#include "collector/tally/join.h"
+#include "collector/tally/queue.h"
+#include "collector/tally/tally.h"
 #include "collector/timer/cupti_filler.h"
 #include "collector/timer/cupti_trace.h"
 #include "collector/timer/timer_kind.h"
@@ -32,6 +35,10 @@ static void note_detached(void)
 {
     timer_both_is_attached = cupti_is_standing_by = false;
     state_timer_in_use = TIMER_EVENTS;
+    tally_lock();
+    queue_drain_locked();
+    join_forget_ids();
+    tally_unlock();
 }
 
 bool timer_both_trace(struct timer_failure *failure)

@@ -250,9 +250,10 @@ def test_marks_cut_the_sample_too(sim, khook):
 def test_detail_splits_graphs_from_long_before_and_lets_go(sim, khook, env):
     puppet = serving(sim, **LIGHT, **env, SIMGPU_CUPTI_PRELOAD=0, KHOOK_DEBUG="on")
     assert not has_cupti(puppet)
-    for _ in range(2):
-        assert "timed everything in 1 of 1 process" in khook("detail", "200ms", puppet.run.out).stdout
-    assert puppet.wait_for(lambda _: logged(puppet.run).count("letting go") == 2)
+    # CUPTI's ids begin anew each time, and the shorter requests meet those of the longer.
+    for duration in "300ms", "50ms", "30ms", "20ms":
+        assert "timed everything in 1 of 1 process" in khook("detail", duration, puppet.run.out).stdout
+    assert puppet.wait_for(lambda _: logged(puppet.run).count("letting go") == 4)
     puppet.do("done.set(); thread.join(); serve(50)")
     run = puppet.finish()
     assert_counts_agree(run.summary, run.ledger)
