@@ -163,6 +163,19 @@ def test_the_cheaper_levels_of_detail_have_samples_too(sim, detail):
     assert any(sample["ns"] for sample in replayed) == (detail == "sampled")
 
 
+def test_under_light_a_replays_sample_has_a_time_during_khook_detail(sim):
+    env = {"KHOOK_VALUES": "on", "KHOOK_DETAIL": "light"}
+    run = sim.start("sampled_calls.py", "--on-and-on", env=env, stdin=subprocess.PIPE)
+    run.wait_for_output("captured\n")
+    run_khook("detail", "5s", run.out)
+    run.process.stdin.close()
+    run.finish()
+    replayed = samples_of(run, 15)
+    assert {tuple(sample["values"]["cum_seq_q"]) for sample in replayed} == {(0, 17, 57)}
+    (call,) = calls_with(run, 15)
+    assert {sample["ns"] for sample in replayed} - {None} == {round(call["estimate_ns"] / call["calls"])}
+
+
 def test_a_reproducer_hands_the_sample_to_the_operator(sim, sampled):
     """Seen by sampling the reproducer in turn."""
     ids = [calls_with(sampled, heads)[0]["id"] for heads in (2, 5)]

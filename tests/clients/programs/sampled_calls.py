@@ -4,6 +4,7 @@ Each case has a number of heads of its own, by which a test finds it. The Triton
 arguments of vLLM's, and do next to nothing.
 """
 
+import select
 import sys
 import time
 
@@ -144,11 +145,12 @@ def flood():
 
 
 def on_and_on():
-    """Long enough for several glimpses."""
+    """Long enough for several glimpses, and until its input ends."""
     offsets = integers([0, 17, 57])
     graph = captured(lambda: flash(15, offsets))
+    print("captured", flush=True)
     end = time.monotonic() + 3
-    while time.monotonic() < end:
+    while time.monotonic() < end or not select.select([sys.stdin], [], [], 0)[0]:
         flash(14, offsets)
         graph.replay()
         time.sleep(0.001)
