@@ -72,7 +72,7 @@ static void finish(void)
     gather(false);
     pulse_end();
     recording_write(true);
-    sample_flight_gather(true);
+    sample_flight_gather(SAMPLE_AT_END);
     sample_store_write(true);
     notice_print();
 }
@@ -95,7 +95,7 @@ static void run(void)
         bool due = window_tick() || awaited || clock_steady() - written_at >= WRITE_PERIOD;
         due |= glimpses_tick();
         gather(due);
-        sample_flight_gather(false);
+        sample_flight_gather(due ? SAMPLE_BEFORE_WRITE : SAMPLE_ANY_ROUND);
         if (due) {
             written_at = clock_steady();
             pulse_before_write();

@@ -150,19 +150,29 @@ void sample_flight_take_time(const struct format_execution *execution)
     }
 }
 
-/* The copies are read a round after their flag, since a bus may let one write pass another. */
-static void pack_if_landed(struct sample_flight *flight, bool at_end)
+/* Returns whether any has newly landed. */
+static bool note_landings(struct sample_flight *first)
 {
-    bool seen_before = flight->landed_at;
-    if (flight->packed || __atomic_load_n(flight->landing.flag, __ATOMIC_ACQUIRE) == SAMPLE_NOT_LANDED)
-        return;
-    flight->landed_at = clock_steady();
-    if (!seen_before && !at_end)
-        return;
-    if (flight->whole)
-        flight->record = sample_pack(&flight->head, flight->words, &flight->plan, flight->landing.copies);
-    flight->packed = true;
-    staging_use -= HOLDER;
+    bool any = false;
+    for (struct sample_flight *flight = first; flight; flight = flight->next) {
+        if (flight->landed_at || __atomic_load_n(flight->landing.flag, __ATOMIC_ACQUIRE) == SAMPLE_NOT_LANDED)
+            continue;
+        flight->landed_at = clock_steady();
+        any = true;
+    }
+    return any;
+}
+
+static void pack_landed(struct sample_flight *first)
+{
+    for (struct sample_flight *flight = first; flight; flight = flight->next) {
+        if (!flight->landed_at || flight->packed)
+            continue;
+        if (flight->whole)
+            flight->record = sample_pack(&flight->head, flight->words, &flight->plan, flight->landing.copies);
+        flight->packed = true;
+        staging_use -= HOLDER;
+    }
 }
 
 static bool is_done(const struct sample_flight *flight, bool at_end)
@@ -204,7 +214,7 @@ static void finish(struct sample_flight *flight)
     sample_flight_count--;
 }
 
-void sample_flight_gather(bool at_end)
+void sample_flight_gather(enum sample_round round)
 {
     if (!sample_flight_count)
         return;
@@ -212,9 +222,13 @@ void sample_flight_gather(bool at_end)
     take_arrivals();
     struct sample_flight *first = flights;
     tally_unlock();
-    for (struct sample_flight *flight = first; flight; flight = flight->next)
-        pack_if_landed(flight, at_end);
-    for (struct sample_flight *flight = take_done(at_end), *next = NULL; flight; flight = next) {
+    /* Copies are read a round or a pause after their flag, since a bus may let one write pass another. */
+    pack_landed(first);
+    if (note_landings(first) && round != SAMPLE_ANY_ROUND) {
+        clock_pause();
+        pack_landed(first);
+    }
+    for (struct sample_flight *flight = take_done(round == SAMPLE_AT_END), *next = NULL; flight; flight = next) {
         next = flight->next;
         finish(flight);
     }

@@ -48,7 +48,13 @@ void sample_flight_close(struct sample_flight *flight);
 extern _Atomic uint32_t sample_flight_count;
 void sample_flight_take_time(const struct format_execution *execution);
 
-/* Only khook's own thread, without that lock. At the end, it waits for no more times. */
-void sample_flight_gather(bool at_end);
+/* Only khook's own thread, without that lock. */
+
+enum sample_round {
+    SAMPLE_ANY_ROUND,
+    SAMPLE_BEFORE_WRITE, /* leaves none that has landed and has its time: the process may be killed after the write */
+    SAMPLE_AT_END,       /* and waits for no more times */
+};
+void sample_flight_gather(enum sample_round round);
 
 #endif

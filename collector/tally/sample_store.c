@@ -7,6 +7,7 @@
 #include "collector/disk/file.h"
 
 #define BYTES_PER_SECOND (2 << 20)
+#define SMALL_FILE_BYTES (512 << 10)
 
 static struct stratum {
     struct format_record *records[LIMIT_SAMPLES_EACH];
@@ -80,7 +81,7 @@ void sample_store_write(bool now)
     static uint64_t not_before;
     if (!changed || file_is_gone() || (!now && clock_steady() < not_before))
         return;
-    not_before = clock_steady() + all_bytes * SECOND / BYTES_PER_SECOND;
+    not_before = all_bytes > SMALL_FILE_BYTES ? clock_steady() + all_bytes * SECOND / BYTES_PER_SECOND : 0;
     changed = !write_file();
     if (changed)
         notice_tell("cannot write the samples of KHOOK_VALUES: %m");
