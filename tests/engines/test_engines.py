@@ -74,10 +74,10 @@ def test_the_steps_count_the_tokens_of_the_replies(outcome):
     assert decoded <= sum(row["decode_tokens"] for row in steps) <= decoded + spare
 
 
-def test_the_steps_are_those_of_vllms_own_labels(outcome):
-    """Only the offline run of vLLM asks for labels."""
-    labelled = labels.steps_in(outcome.run.stdout)
-    assert bool(labelled) == (outcome.job == JOBS["vllm-offline-eager-dense"])
+def test_the_steps_are_those_of_the_engines_own_labels(outcome):
+    """Only the offline runs print labels."""
+    labelled = labels.STEPS_OF[outcome.job.engine](outcome.run.stdout)
+    assert bool(labelled) == isinstance(outcome.job, Offline)
     if not labelled:
         return
     rows = outcome.summary["steps"]
@@ -89,7 +89,7 @@ def test_the_steps_are_those_of_vllms_own_labels(outcome):
             for step in labelled
             if step.phase == row["phase"] and step.prefill_tokens + step.decode_tokens in sizes
         ]
-        assert (row["source"], row["count"]) == ("vllm", len(alike))
+        assert (row["source"], row["count"]) == (outcome.job.engine, len(alike))
         for field in "requests", "prefill_tokens", "decode_tokens":
             assert row[field] == sum(getattr(step, field) for step in alike)
 

@@ -1,13 +1,14 @@
 """vLLM with KHOOK_VALUES=on: its samples, the reproducers of its heaviest families, and its export."""
 
 import json
+import struct
 import subprocess
 
 import pytest
 
 from tests.engines.jobs import ENGINE, PROGRAMS, Server
 from tests.engines.models import MODELS
-from tests.engines.traffic import DEADLINE_S, Tokens
+from tests.engines.traffic import DEADLINE_S, Tokens, prompt_of
 from tests.support.harness import Simulator, run_khook
 
 # One at a time, so that the length of every call is known. A prompt is a call outside graphs, and the rest are replays.
@@ -48,6 +49,30 @@ def test_sampled_lengths_are_those_of_the_requests(outcome):
     prefills = {(request.prompt, request.prompt, False) for request in REQUESTS}
     decodes = {(1, request.prompt + step, True) for request in REQUESTS for step in range(1, request.output)}
     assert found == prefills | decodes
+
+
+def spellings_of(tokens):
+    """As integers of both widths, and as JSON with its spaces taken out."""
+    packed = [struct.pack(f"<{len(tokens)}{width}", *tokens) for width in "iq"]
+    return [*packed, ",".join(map(str, tokens)).encode()]
+
+
+def files_with(folder, tokens):
+    def holds_them(contents):
+        forms = contents, b"".join(contents.split())
+        return any(spelling in form for spelling in spellings_of(tokens) for form in forms)
+
+    return {path.suffix for path in folder.rglob("*") if path.is_file() and holds_them(path.read_bytes())}
+
+
+def test_no_file_has_a_piece_of_a_prompt(outcome):
+    """The vocabulary is small, so a single id could be any length. The same search does find what was sampled."""
+    folder = outcome.run.folder
+    for number, request in enumerate(REQUESTS):
+        prompt = prompt_of(number, request.prompt)
+        for start in range(0, len(prompt) - 4, 16):
+            assert files_with(folder, prompt[start : start + 4]) == set()
+    assert files_with(folder, [0, REQUESTS[2].prompt]) >= {".values", ".json"}
 
 
 def test_the_heaviest_families_run_or_are_refused_with_a_reason(outcome, tmp_path):

@@ -51,10 +51,14 @@ def random_lengths(count: int, longest_prompt: int, longest_output: int) -> list
     return [Tokens(lengths.randint(2, longest_prompt), lengths.randint(2, longest_output)) for _ in range(count)]
 
 
-def complete(port: int, model: str, number: int, lengths: Tokens) -> Tokens:
+def prompt_of(number: int, length: int) -> list[int]:
     """Each prompt is new, so that the prefix cache does not shorten it."""
     words = range(3, WORDS)
-    prompt = [words[number % len(words)], *random.Random(number).choices(words, k=lengths.prompt - 1)]
+    return [words[number % len(words)], *random.Random(number).choices(words, k=length - 1)]
+
+
+def complete(port: int, model: str, number: int, lengths: Tokens) -> Tokens:
+    prompt = prompt_of(number, lengths.prompt)
     request = {"model": model, "prompt": prompt, "max_tokens": lengths.output, "ignore_eos": True}
     usage = json.loads(ask(port, "/v1/completions", request))["usage"]
     return Tokens(usage["prompt_tokens"], usage["completion_tokens"])

@@ -1,7 +1,7 @@
 """Generates with SGLang's Engine: sglang_offline.py MODEL LENGTHS OPTIONS
 
 LENGTHS is a JSON list with the prompt and output tokens of each request, and OPTIONS a JSON object of further arguments
-for the engine. It prints the lengths that the replies count.
+for the engine. It prints the lengths that the replies count. It also prints the label that SGLang gives each step.
 Before generating and before shutting down, it waits for a line on stdin.
 """
 
@@ -9,6 +9,17 @@ import json
 import sys
 
 import sglang
+from sglang.srt.utils import profile_utils
+
+
+def build_and_print(*arguments, build=profile_utils.build_step_span_name, **options):
+    label = build(*arguments, **options)
+    print("label:", label, flush=True)
+    return label
+
+
+# The scheduler imports this file too.
+profile_utils.build_step_span_name = build_and_print
 
 
 def main():
