@@ -20,6 +20,14 @@ $(BUILD)/bench/libfree_graphs.so: scripts/bench/free_graphs.c
 	@mkdir -p $(@D)
 	$(CC) $(COMMON_FLAGS) $(CFLAGS) -shared -fPIC $< -o $@
 
+# libkhook.so without the adapters of scripts/bench/adapters.py. NVTX's calls into XLA's stay unbound, and are never made.
+# It lies beside the command, as the library does.
+bench-programs: $(BUILD)/libno_adapters.so
+ADAPTER_OBJECTS := $(patsubst %,$(BUILD)/obj/preload/%.c.o,libraries/fft tensor_maps) \
+    $(filter $(addprefix $(BUILD)/obj/preload/libraries/,ffi% ggml% xla% hlo% jax_scope%),$(LIBRARY_OBJECTS))
+$(BUILD)/libno_adapters.so: $(filter-out $(ADAPTER_OBJECTS),$(LIBRARY_OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--version-script=preload/exports.map,-z,lazy $^ -ldl -lpthread -o $@
+
 $(BUILD)/bench/libempty.so:
 	@mkdir -p $(@D)
 	$(CC) -shared -x c /dev/null -o $@

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
+from scripts.bench.recording import launch_difference
 from scripts.bench.tools import BUILD, Program, Row, interleave, preloaded
 
 # The call, the one that it is compared with, and how many it stands for.
@@ -15,6 +16,12 @@ CALLS = {
 }
 
 
+def unused() -> Row:
+    without = {**preloaded(), "LD_PRELOAD": str(BUILD / "libno_adapters.so")}
+    added, clock = launch_difference(preloaded(), without)
+    return Row("added per launch by these five, where none is used", "clock", added, clock, "ns", 0.5)
+
+
 def adapters() -> Iterator[Row]:
     programs = {"khook": Program(BUILD / "bench/adapters", env=preloaded()), "bare": Program(BUILD / "bench/adapters")}
     calls = sorted({"read_clock", *(call for row in CALLS.values() for call in row[:2])})
@@ -25,3 +32,4 @@ def adapters() -> Iterator[Row]:
     added = {call: ns[f"khook {call}"] - ns[f"bare {call}"] for call in calls}
     for what, (call, floor, count) in CALLS.items():
         yield Row(what, "clock", (added[call] - added[floor]) / count, ns["bare read_clock"], "ns", 10)
+    yield unused()

@@ -1,6 +1,7 @@
 """What recording costs the program."""
 
 import os
+import statistics
 import time
 from collections.abc import Iterator
 from functools import partial
@@ -11,6 +12,23 @@ GLIMPSE_SHARE = 0.02
 LAUNCHES = BUILD / "bench/launches"
 # With CUPTI held by another, khook only counts, and so makes no call that needs a launch to have happened.
 FREE_GRAPHS = {"LD_PRELOAD": f"{LIBRARY} {BUILD}/bench/libfree_graphs.so", "SIMGPU_CUPTI": "held"}
+
+
+def launch_difference(one: dict[str, str], other: dict[str, str]) -> tuple[float, float]:
+    """What a launch takes more in the environment `one`, and a clock reading.
+
+    The difference is far smaller than the machine's changes of speed, so it is taken within each round. Neither
+    the order of asking nor one process's luck may decide it, so the turns are mirrored, in several pairs."""
+    rounds = []
+    for _ in range(8):
+        first, second = Program(LAUNCHES, env=one), Program(LAUNCHES, env=other)
+        for _ in range(7):
+            ns = [program.ask("launch 1") for program in (first, second, second, first)]
+            rounds.append(((ns[0] + ns[3] - ns[1] - ns[2]) / 2, first.ask("clock")))
+        first.close()
+        second.close()
+    added, clock = map(statistics.median, zip(*rounds, strict=True))
+    return added, clock
 
 
 def launches() -> Iterator[Row]:

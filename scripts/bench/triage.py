@@ -1,7 +1,6 @@
 """What watching for hangs and following memory cost the program, and how quickly `khook status` answers."""
 
 import json
-import statistics
 import subprocess
 import time
 from collections.abc import Iterator
@@ -10,19 +9,12 @@ from pathlib import Path
 from scripts.bench.day import DAY
 from scripts.bench.ranks import LAUNCHES as FILLING_LAUNCHES
 from scripts.bench.ranks import RANKS, copy_for_each_rank
-from scripts.bench.recording import LAUNCHES
+from scripts.bench.recording import launch_difference
 from scripts.bench.tools import KHOOK, Program, Row, preloaded
-
-ROUNDS = 101
 
 
 def launch_cost() -> Row:
-    """The difference is far smaller than the machine's changes of speed, so it is taken within each round."""
-    on, off = (Program(LAUNCHES, env=env) for env in (preloaded(), preloaded(stuck="off", memory="off")))
-    rounds = [(on.ask("launch 1") - off.ask("launch 1"), on.ask("clock")) for _ in range(ROUNDS)]
-    on.close()
-    off.close()
-    added, clock = map(statistics.median, zip(*rounds, strict=True))
+    added, clock = launch_difference(preloaded(), preloaded(stuck="off", memory="off"))
     return Row("added per launch by KHOOK_STUCK and KHOOK_MEMORY", "clock", added, clock, "ns", 0.5)
 
 
