@@ -83,9 +83,13 @@ static bool is_unsampled(const struct work *work)
 
 static enum site_number find_site(struct format_site *site, struct entry *entry)
 {
-    if (site->flags & SITE_UNSAMPLED)
-        return site_intern(site, SITE_NO_STACKS);
-    return credit_call(site, SITE_FIRST_STACKS, &entry->size_offset);
+    if (!(site->flags & SITE_UNSAMPLED))
+        return credit_call(site, SITE_FIRST_STACKS, &entry->size_offset);
+    /* site_intern() would find it too, but only after copying it. */
+    enum site_number known = site_exact(site, SITE_NO_STACKS);
+    if (known)
+        return known;
+    return site_intern(site, SITE_NO_STACKS);
 }
 
 /* Copies of like size stand for one another in an estimate. */
@@ -197,9 +201,12 @@ static void announce(struct work *work, uint32_t correlation, const char *name)
         return;
     /* Queued now, because the record can be delivered before the call returns. */
     work->announced = true;
+    struct entry *placed = queue_place(work->thread, &work->entry);
+    placed->correlation = correlation;
+    placed->traced = true;
+    queue_publish(work->thread);
     work->entry.correlation = correlation;
     work->entry.traced = true;
-    queue_push(work->thread, &work->entry);
 }
 
 void work_announce(struct work *work, uint32_t correlation, const char *name)
@@ -223,7 +230,8 @@ void work_close(struct work *work, CUresult result)
         bool wants_time = result == CUDA_SUCCESS && !(work->entry.batch && glimpse_is_sample(work->entry.glimpse));
         if (work->entry.events)
             work->entry.events = event_pairs_after(work->entry.events, work->stream, wants_time);
-        work->entry.traced = work->entry.glimpse == GLIMPSE_ALWAYS && timer_traces(state_timer());
+        if (work->entry.glimpse == GLIMPSE_ALWAYS && timer_traces(state_timer()))
+            work->entry.traced = true;
         if (result == CUDA_SUCCESS && !work->captured)
             queue_push(thread, &work->entry);
         else if (result == CUDA_SUCCESS && work->site.kind != SITE_GRAPH)

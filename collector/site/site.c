@@ -24,15 +24,22 @@ static struct node_stacks {
     enum stack_number native, python;
 } node_stacks[NODE_STACK_SLOTS];
 
+/* Read in place, since a copy of a site that has just been filled waits for those stores. */
+static uint64_t word_of(const struct format_site *site, size_t index)
+{
+    uint64_t word;
+    memcpy(&word, (const char *)site + index * sizeof word, sizeof word);
+    return word;
+}
+
 static uint64_t key_of(const struct format_site *site)
 {
-    uint64_t words[8];
-    memcpy(words, site, sizeof words);
     /* Two chains, so that the multiplications overlap. */
     uint64_t even = 1, odd = 2;
-    for (int i = 0; i < 8; i += 2) {
-        even = hash_word(even, words[i]);
-        odd = hash_word(odd, words[i + 1]);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 8; i += 2) {
+        even = hash_word(even, word_of(site, i));
+        odd = hash_word(odd, word_of(site, i + 1));
     }
     return hash_word(even, odd * 3);
 }

@@ -75,13 +75,28 @@ static inline struct thread *queue_thread(void)
 
 void queue_make_room(struct thread *thread);
 
-static inline void queue_push(struct thread *thread, const struct entry *entry)
+/* Returns the entry's copy in the queue, which nobody reads before queue_publish(). A field is best set there: copying
+ * an entry just after a store to it stalls the processor. */
+static inline struct entry *queue_place(struct thread *thread, const struct entry *entry)
 {
     uint32_t head = atomic_load_explicit(&thread->head, memory_order_relaxed);
     if (head % (QUEUE_SIZE / 4) == 0)
         queue_make_room(thread);
-    thread->queue[head % QUEUE_SIZE] = *entry;
+    struct entry *placed = &thread->queue[head % QUEUE_SIZE];
+    *placed = *entry;
+    return placed;
+}
+
+static inline void queue_publish(struct thread *thread)
+{
+    uint32_t head = atomic_load_explicit(&thread->head, memory_order_relaxed);
     atomic_store_explicit(&thread->head, head + 1, memory_order_release);
+}
+
+static inline void queue_push(struct thread *thread, const struct entry *entry)
+{
+    queue_place(thread, entry);
+    queue_publish(thread);
 }
 
 /* Empties every thread's queue into the tally, and frees the threads that have ended. */
