@@ -85,11 +85,10 @@ static enum site_number find_site(struct format_site *site, struct entry *entry)
 {
     if (!(site->flags & SITE_UNSAMPLED))
         return credit_call(site, SITE_FIRST_STACKS, &entry->size_offset);
-    /* site_intern() would find it too, but only after copying it. */
-    enum site_number known = site_exact(site, SITE_NO_STACKS);
-    if (known)
-        return known;
-    return site_intern(site, SITE_NO_STACKS);
+    enum site_number exact = site_exact(site, SITE_NO_STACKS);
+    if (exact)
+        return exact;
+    return site_inexact(site, SITE_NO_STACKS);
 }
 
 /* Copies of like size stand for one another in an estimate. */

@@ -258,18 +258,24 @@ enum site_number site_general(const struct format_site *given, enum site_stacks 
     return fold(&site);
 }
 
+enum site_number site_inexact(const struct format_site *given, enum site_stacks stacks)
+{
+    struct format_site site = *given;
+    site_forget_grid(&site);
+    enum site_number number = site_coarse(&site, stacks);
+    if (number)
+        return number;
+    site.range = NO_RANGE;
+    return site_general(&site, stacks);
+}
+
 enum site_number site_intern(const struct format_site *given, enum site_stacks stacks)
 {
     struct format_site site = *given;
     enum site_number number = site_exact(&site, stacks);
     if (number)
         return number;
-    site_forget_grid(&site);
-    number = site_coarse(&site, stacks);
-    if (number)
-        return number;
-    site.range = NO_RANGE;
-    return site_general(&site, stacks);
+    return site_inexact(&site, stacks);
 }
 
 static enum site_number add_in_phase(enum site_number node, enum phase phase)

@@ -32,6 +32,8 @@ enum site_stacks {
 
 /* Goes through all the degrees. Never 0. */
 enum site_number site_intern(const struct format_site *site, enum site_stacks stacks);
+/* What site_intern() falls back on, for a caller to whom site_exact() gave none. */
+enum site_number site_inexact(const struct format_site *site, enum site_stacks stacks);
 
 /* The degrees one by one, for a caller that can make the operator or the range less exact in between. The first adds
  * the stacks to `site` where they are part of its key. It and the second may give 0. */
